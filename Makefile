@@ -1,0 +1,44 @@
+# Every target does its own set-up. docs/testing.md describes them.
+
+PYTHON ?= python3
+JOBS ?= auto
+BIN := $(CURDIR)/.venv/bin
+PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --durations 10
+# The oldest Python that hosts may have. The variable lets pyenv find it.
+OLDEST := PYENV_VERSION=3.9 python3.9
+HOST_SIDE := $(wildcard tests/unit/core tests/unit/agent tests/unit/metadata)
+
+.PHONY: test test-oldest test-vm lint setup packages
+.NOTPARALLEL:
+
+test: lint test-oldest
+	$(PYTEST) --ignore tests/vm
+
+test-vm: setup
+	tests/tools/install-packages tests/vm/packages.txt
+	$(BIN)/pytest tests/vm
+
+test-oldest:
+ifeq ($(shell $(OLDEST) -c 'print("found")' 2>/dev/null),found)
+	$(OLDEST) -m venv .venv-oldest
+	.venv-oldest/bin/pip install --quiet hypothesis pytest pytest-timeout PyYAML
+	.venv-oldest/bin/pytest --quiet $(HOST_SIDE)
+else
+	@echo "Not run: the host side's unit tests on Python 3.9, because there is no python3.9."
+endif
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	PATH="$(BIN):$$PATH" tests/tools/lint-collection
+
+setup: packages .venv/installed
+
+packages:
+	tests/tools/install-packages tests/packages.txt
+
+.venv/installed: tests/requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement $<
+	touch $@
