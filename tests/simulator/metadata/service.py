@@ -154,7 +154,7 @@ class _Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         query = dict(parse_qsl(url.query, keep_blank_values=True))
-        request = Request(self.command, url.path, query, self.headers, body, self.client_address[1])
+        request = Request(self.command, url.path, query, self.headers, body, self.connection)
         reply = self.server.service._serve(request)
         if request.fault in BROKEN_CONNECTIONS:
             self.close_connection = True

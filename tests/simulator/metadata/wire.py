@@ -18,10 +18,17 @@ class Request:
     query: dict[str, str]
     headers: Message
     body: bytes
-    connection: int  # the client's port: the same for requests that share a connection
+    connection: socket.socket = field(repr=False)
     at: float = field(default_factory=time.monotonic)
     status: int | None = None  # None while it is held, and if it got no proper reply
     fault: str | None = None
+
+    def is_awaited(self) -> bool:
+        """Say whether the client is still there."""
+        try:
+            return self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT) != b""
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
 
 
 @dataclass
