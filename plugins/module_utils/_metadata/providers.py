@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 from .._core import schema
+from .._core.config import read_endpoint
 from .._core.errors import ConfigError
 from .aws import Aws
 from .azure import Azure
@@ -27,15 +26,6 @@ _ALIASES = {
 read_provider = schema.choice(
     ("auto", *PROVIDERS), {alias: name for name, aliases in _ALIASES.items() for alias in aliases}
 )
-
-
-def read_endpoint(value: Any) -> str:
-    """Read the address of a metadata service. `http://` may be left out."""
-    text = schema.text(value)
-    parts = urlsplit(schema.url(text if "://" in text else f"http://{text}"))
-    if parts.scheme != "http" or "@" in parts.netloc or parts.path.strip("/") or parts.query or parts.fragment:
-        raise ConfigError("expected an address like http://host:port: plain HTTP, with no user and no path")
-    return f"http://{parts.netloc}"
 
 
 def detect(dmi_directory: Path = Path("/sys/class/dmi/id")) -> str:
