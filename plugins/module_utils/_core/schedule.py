@@ -1,0 +1,77 @@
+"""Which hooks an event still wants, and which of them may start now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import inf
+from typing import NamedTuple
+
+from .hooks import Hook
+from .state import Event, Run
+
+SLACK = 1.0  # a hook that needs 60 s fits a 60 s notice, although we saw it a moment late
+LAST_CHANCE = 2.0  # at power-off, the time kept for hooks that don't say what they need
+
+
+class Job(NamedTuple):
+    hook: Hook
+    phase: str
+
+
+def live_kinds(event: Event) -> set[str]:
+    return set(event.kinds) - (set() if event.powering_off else {"shutdown"})
+
+
+def pending(event: Event, hooks: list[Hook], boot: int) -> list[Job]:
+    """Return the jobs that the event wants and that have neither begun nor been given up, lowest order first."""
+    phases = ["notice"]
+    if event.powering_off:
+        phases.append("shutdown")
+    if any(run.boot == boot and (run.stopped_as or run.status) in ("skipped", "out_of_time") for run in event.runs):
+        phases.append("emergency")
+    kinds = live_kinds(event)
+    done = {(run.hook, run.phase) for run in event.runs if _counts(run, event, boot)}
+    return [
+        Job(hook, phase)
+        for hook in hooks
+        for phase in phases
+        if phase in hook.phase and kinds.intersection(hook.events) and (hook.name, phase) not in done
+    ]
+
+
+def _counts(run: Run, event: Event, boot: int) -> bool:
+    """Whether `run` spares its hook another. A power-off gives a new chance to those of earlier boots, and to skips."""
+    if run.status in ("cut_off", "never_began"):
+        return False
+    if not event.powering_off:
+        return True
+    return run.boot == boot and (run.status != "skipped" or run.began >= (event.power_off or 0))
+
+
+def ready(jobs: list[Job], running: list[Run], left: float, powering_off: bool) -> list[Job]:
+    """Return the jobs whose turn has come, and those that can't wait any longer for the ones before them."""
+    first = min([job.hook.order for job in jobs] + [run.order for run in running], default=0)
+    needed = time_needed_from((job.hook for job in jobs), LAST_CHANCE if powering_off else 0.0)
+    busy, starting = {run.hook for run in running}, []
+    for job in jobs:
+        urgent = (powering_off or bool(job.hook.needs)) and left <= needed[job.hook.order] + SLACK / 2
+        if (job.hook.order == first or urgent) and job.hook.name not in busy:
+            busy.add(job.hook.name)
+            starting.append(job)
+    return starting
+
+
+def time_needed_from(hooks: Iterable[Hook], unstated: float) -> dict[int, float]:
+    """Map each order to the seconds that it and all later ones need."""
+    longest: dict[int, float] = {}
+    for hook in hooks:
+        needs = hook.needs or min(unstated, hook.timeout or inf)
+        longest[hook.order] = max(needs, longest.get(hook.order, 0.0))
+    total, needed = 0.0, {}
+    for order in sorted(longest, reverse=True):
+        needed[order] = total = total + longest[order]
+    return needed
+
+
+def time_needed(hooks: Iterable[Hook], unstated: float = 0.0) -> float:
+    return max(time_needed_from(hooks, unstated).values(), default=0.0)
