@@ -10,6 +10,7 @@ from . import schema
 from .durations import format_duration, parse_duration
 from .errors import ConfigError
 from .notices import DRAINING_KINDS, KINDS
+from .steps import STEPS, expand
 
 PHASES = ("notice", "shutdown", "emergency")
 
@@ -63,10 +64,7 @@ def refuse_repeated_names(hooks: Iterable[Hook]) -> None:
 
 
 def _read_hook(raw: Any) -> Hook:
-    given = schema.fields(raw, _READERS, required=["name"])
-    if "run" not in given:
-        raise ConfigError("it has nothing to do; give it `run` or `script`")
-    hook = Hook(**given)
+    hook = Hook(**expand(schema.fields(raw, _READERS, required=["name"])))
     if not hook.events or not hook.phase:
         raise ConfigError("it would never run, as `events` or `phase` is empty")
     if hook.timeout == 0:
@@ -105,6 +103,7 @@ _READERS: dict[str, schema.Reader[Any]] = {
     "run": _command,
     "script": _script,
     "undo": _command,
+    "undo_script": _script,
     "events": schema.words(read_kind),
     "phase": schema.words(schema.choice(PHASES)),
     "order": schema.integer,
@@ -112,4 +111,5 @@ _READERS: dict[str, schema.Reader[Any]] = {
     "timeout": parse_duration,
     "user": schema.matching(r"\w[\w.@-]{0,63}\$?", "a user name"),
     "env": _environment,
+    **{name: step.read for name, step in STEPS.items()},
 }

@@ -1,0 +1,59 @@
+"""What a ready-made hook has changed, kept until its undo has worked."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..._core.files import write_file
+from ..._core.paths import Paths
+from .tools import say
+
+VERSION = 1
+
+
+class Memory:
+    """Lists of names, which only grow: a hook that runs again finds less to change, and must not forget the rest.
+
+    One copy outlasts a reboot. The other, in /run, serves when the disk is full or read-only.
+    """
+
+    def __init__(self, paths: Paths, owner: str) -> None:
+        name = f"step-{hashlib.sha256(owner.encode()).hexdigest()[:16]}.json"
+        self._owner = owner
+        self._copies = [Path(paths.run, name), Path(paths.state, name)]
+        self._lists: dict[str, list[str]] = {}
+        for copy in filter(Path.exists, self._copies):
+            self._load(copy)
+
+    def get(self, key: str) -> list[str]:
+        return self._lists.get(key, [])
+
+    def add(self, key: str, names: Iterable[str]) -> None:
+        """Call this before making the change."""
+        self._merge(key, names)
+        data = json.dumps({"version": VERSION, "hook": self._owner, "lists": self._lists}).encode()
+        for copy in self._copies:
+            try:
+                write_file(str(copy), data, durable=True)
+            except OSError as error:
+                say(f"going on without {copy}: {error.strerror}")
+
+    def forget(self) -> None:
+        for copy in filter(Path.exists, self._copies):
+            copy.unlink()
+
+    def _merge(self, key: str, names: Iterable[str]) -> None:
+        self._lists[key] = list(dict.fromkeys([*self.get(key), *names]))
+
+    def _load(self, copy: Path) -> None:
+        try:
+            stored = json.loads(copy.read_bytes())
+            if stored["version"] != VERSION:
+                raise ValueError(f"it is in format {stored['version']}")
+            for key, names in stored["lists"].items():
+                self._merge(key, names)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            say(f"going on without {copy}, so the undo may miss something: {error}")
