@@ -13,8 +13,12 @@ from tests.support.ansible import Ansible, install_collection
 from tests.support.isolation import is_isolated, isolate
 from tests.support.lab import Lab
 
+CLOUD_SETTINGS = ("YC_", "GCP_", "GCE_", "GOOGLE_")
+
 
 def pytest_configure() -> None:
+    for name in [name for name in os.environ if name.startswith(CLOUD_SETTINGS)]:
+        del os.environ[name]  # a developer's own credentials
     isolate()
 
 

@@ -45,8 +45,13 @@ class Host(Machine):
         self.path(path).write_text(text)
         self.path(path).chmod(mode)
 
+    def add_service(self, name: str, *settings: str) -> None:
+        """Write and enable a unit with these lines as its [Service] section."""
+        sections = ["[Unit]", "After=network.target", "[Service]", *settings, "[Install]", "WantedBy=multi-user.target"]
+        self.write(f"/etc/systemd/system/{name}.service", "\n".join(sections) + "\n")
+        self.run(f"systemctl enable {name}")
+
     def lines(self, path: str) -> list[str]:
-        """The lines of a file; none if it is missing."""
         return self.path(path).read_text().splitlines() if self.path(path).exists() else []
 
     def journal(self, *arguments: str) -> str:

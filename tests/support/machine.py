@@ -71,6 +71,10 @@ class Machine:
     def json(self, command: str) -> Any:
         return json.loads(self.run(command))
 
+    def lines(self, path: str) -> list[str]:
+        """The lines of a file; none if it is missing."""
+        return self.run(f"[ ! -e {path} ] || cat {path}").splitlines()
+
     def is_active(self, unit: str) -> bool:
         return self.attempt(f"systemctl is-active {shlex.quote(unit)}").returncode == 0
 

@@ -13,14 +13,6 @@ from .waiting import wait_until
 
 PORT = 8080
 PROGRAM = "/opt/web.py"
-UNIT = f"""\
-[Unit]
-After=network.target
-[Service]
-ExecStart=/usr/bin/python3 {PROGRAM} {PORT}
-[Install]
-WantedBy=multi-user.target
-"""
 HAPROXY = """\
 global
     stats socket {socket} mode 660 level admin
@@ -50,8 +42,8 @@ def start_web(*hosts: Host) -> None:
     """Enable and start web.service, which is files/web.py."""
     for host in hosts:
         host.write(PROGRAM, (Path(__file__).parent / "files/web.py").read_text())
-        host.write("/etc/systemd/system/web.service", UNIT)
-        host.run("systemctl enable --now web")
+        host.add_service("web", f"ExecStart=/usr/bin/python3 {PROGRAM} {PORT}")
+        host.run("systemctl start web")
     wait_until(lambda: all(listens(host) for host in hosts), "the web servers")
 
 
