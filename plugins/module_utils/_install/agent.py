@@ -1,0 +1,47 @@
+"""The agent that is already on the host, asked through its launcher, as it may be of another release."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.errors import HostgraceError
+from .._core.paths import Paths
+
+
+@dataclass(frozen=True)
+class AgentState:
+    watcher_pid: int | None = None  # while it runs
+    watcher_archive: str = ""  # its file name
+    notices: tuple[str, ...] = ()  # the kinds of the cloud's due notices
+    event: str | None = None  # the kind of the event under way
+    undos: tuple[str, ...] = ()  # the hooks whose undo is pending
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.event or self.undos)
+
+
+def ask(module: Any, paths: Paths, command: str = "status") -> AgentState:
+    """Run a command of the agent, and return the state that it reports."""
+    if not os.path.exists(paths.launcher):
+        return AgentState()
+    code, output, error = module.run_command([paths.launcher, command, "--json"], expand_user_and_vars=False)
+    try:
+        return _state(json.loads(output))
+    except (ValueError, KeyError):
+        raise HostgraceError(f"`hostgrace {command}` failed with exit code {code}: {error.strip()[-500:]}") from None
+
+
+def _state(status: dict[str, Any]) -> AgentState:
+    watcher = status["watcher"] if status["watcher"]["running"] else {}
+    due = [notice for notice in status["notices"] if notice["due"] and not notice["over"]]
+    return AgentState(
+        watcher_pid=watcher.get("pid"),
+        watcher_archive=os.path.basename(watcher.get("archive") or ""),
+        notices=tuple(notice["kind"] for notice in due if notice["source"] not in ("request", "drill")),
+        event=status["event"] and status["event"]["kind"],
+        undos=tuple(undo["hook"] for undo in status["undos"]),
+    )

@@ -1,0 +1,4 @@
+---
+- name: Install the hooks
+  hostgrace.cloud.install:
+    parts: [hooks]

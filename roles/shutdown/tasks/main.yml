@@ -1,0 +1,4 @@
+---
+- name: Install the shutdown unit
+  hostgrace.cloud.install:
+    parts: [shutdown]

@@ -1,0 +1,4 @@
+---
+- name: Install the watcher
+  hostgrace.cloud.install:
+    parts: [watcher]
