@@ -15,6 +15,7 @@ from .hooks import read_kind, read_name
 
 Target = dict[str, Any]
 
+TYPES = ("webhook", "slack", "awx", "awx_callback")
 STAGES = ("due", "failed", "over", "host_failure", "boot")
 MAX_TARGETS = 32
 LONGEST_TIMEOUT = 600
@@ -41,6 +42,14 @@ def redacted(targets: list[Target]) -> list[Target]:
     ]
 
 
+def wants(target: Target, message: Mapping[str, Any]) -> bool:
+    """Say whether a target is told of a message. People don't care to hear of every boot."""
+    stage = message["stage"]
+    if stage not in target.get("stages", set(STAGES) - {"boot"} if target["type"] == "slack" else STAGES):
+        return False
+    return stage in ("host_failure", "boot") or message["kind"] in target.get("events", [message["kind"]])
+
+
 def label(target: Target) -> str:
     """Return what the log calls a target."""
     return str(target.get("name") or f"{target['type']} at {urlsplit(target['url']).netloc}")
@@ -53,10 +62,12 @@ def _without_path(url: str) -> str:
 
 def _target(raw: Any) -> Target:
     kind = schema.fields(raw, {**_COMMON, **_WEBHOOK, **_LAUNCH, **_CALLBACK}, required=["type"])["type"]
-    readers, required = _TYPES[kind]
+    readers, required = _KEYS[kind]
     target = schema.fields(raw, {**_COMMON, **readers}, required=["url", *required])
     if "ca_file" in target and "ca_cert" in target:
         raise ConfigError("give 'ca_file' or 'ca_cert', not both")
+    if urlsplit(target["url"]).scheme == "http" and target.keys() & {"ca_file", "ca_cert", "proxy"}:
+        raise ConfigError("'ca_file', 'ca_cert' and 'proxy' need a url that starts with https://")
     if kind == "awx" and target.keys() & {"token", "username", "password"} not in ({"token"}, {"username", "password"}):
         raise ConfigError("give either 'token', or 'username' and 'password'")
     if "job_template" in target and re.search(r"[?#]|/(job_templates|api/v2)(/|$)", target["url"]):
@@ -67,8 +78,12 @@ def _target(raw: Any) -> Target:
 def _url(value: Any) -> str:
     address = schema.url(value)
     if "@" in urlsplit(address).netloc:
-        raise ConfigError("an address cannot hold a user name or password; use 'token'")
+        raise ConfigError("an address cannot hold a user name or password")
     return address
+
+
+def _proxy(value: Any) -> str:
+    return schema.matching(r"(?i)http://[^/?#]+", "an address like http://host:port")(_url(value).rstrip("/"))
 
 
 def _token(value: Any) -> str:
@@ -113,7 +128,7 @@ _ALIASES = {"aap": "awx", "tower": "awx", "callback": "awx_callback", "mattermos
 
 _Readers = dict[str, schema.Reader[Any]]
 _COMMON: _Readers = {
-    "type": lambda value: schema.choice(_TYPES, _ALIASES)(value),
+    "type": schema.choice(TYPES, _ALIASES),
     "url": _url,
     "name": read_name,
     "stages": schema.words(schema.choice(STAGES)),
@@ -121,6 +136,7 @@ _COMMON: _Readers = {
     "timeout": _timeout,
     "ca_file": schema.absolute_path,
     "ca_cert": _certificates,
+    "proxy": _proxy,
 }
 _WEBHOOK: _Readers = {"token": _token}
 _TEMPLATE: _Readers = {
@@ -136,7 +152,7 @@ _LAUNCH: _Readers = {
     "limit": schema.matching(r"[^\x00-\x1f]+", "a host pattern"),
 }
 _CALLBACK: _Readers = {**_TEMPLATE, "host_config_key": schema.text}
-_TYPES: dict[str, tuple[_Readers, list[str]]] = {
+_KEYS: dict[str, tuple[_Readers, list[str]]] = {
     "webhook": (_WEBHOOK, []),
     "slack": ({}, []),
     "awx": (_LAUNCH, ["job_template"]),
