@@ -66,6 +66,11 @@ class Engine:
         for item in before.values():
             self._say(f"notice gone: {item.notice.kind} ({item.notice.detail})")
 
+    def forget_sources(self, kept: set[str]) -> None:
+        """The provider has changed, so nothing will ever end the notices of its other sources."""
+        self._seeing.clear()
+        self.state.tracked = [item for item in self.state.tracked if item.source in {REQUEST, DRILL, *kept}]
+
     def finish(self, run_id: str, exit_code: int, output: str) -> None:
         event = self.state.event
         for run in event.running if event else ():
@@ -167,8 +172,8 @@ class Engine:
             self._drop(DRILL)
             due[:] = real
         causes = {item.notice.kind: item.notice.detail for item in due}
-        if not (state.event and state.event.drill):
-            causes.update({"advisory": item.notice.detail for item in self._advice() if not stop})
+        if not stop and not any(item.source == DRILL for item in due) and (advice := self._advice()):
+            causes["advisory"] = advice[0].notice.detail
         if pressing and stop:
             causes.setdefault("shutdown", "the host is going down")
         if causes and not state.event:

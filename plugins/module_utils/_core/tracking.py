@@ -40,6 +40,14 @@ def _set_date(item: Tracked, date: float, now: float) -> None:
             item.over, item.expires, item.due_since = False, None, None
 
 
+def shift(tracked: list[Tracked], seconds: float) -> None:
+    """Move dated notices along with a clock that has been set."""
+    for item in tracked:
+        item.seen += seconds
+        item.date = item.date and item.date + seconds
+        item.expires = item.expires and item.expires + seconds
+
+
 def time_of(item: Tracked, timing: Host) -> float | None:
     """When the notice comes true, if that is known. A guess is not knowledge."""
     if item.date is not None:

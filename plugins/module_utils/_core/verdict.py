@@ -1,4 +1,4 @@
-"""Whether a shutdown gets the hooks. They are skipped only on evidence, and each piece is fetched only if it matters."""
+"""Whether a shutdown gets the hooks. Only evidence skips them, and each piece is fetched only if it matters."""
 
 from __future__ import annotations
 

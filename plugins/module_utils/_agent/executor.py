@@ -1,0 +1,252 @@
+"""The one process that owns the engine: it feeds it what happens and carries out what it decides.
+
+Only the thread that calls `run` touches the engine. Every other thread hands it a function, by `post` or `call`.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar, cast
+
+from .._core import tracking
+from .._core.effects import Approve, Archive, Effect, Halt, Notify, Say, Start
+from .._core.engine import Engine
+from .._core.errors import ConfigError, HostgraceError
+from .._core.files import write_file
+from .._core.notices import Reading
+from .._core.paths import Paths
+from .._core.state import Event, State
+from . import settings, systemd
+from .health import Sight
+from .log import Log
+from .outreach import Outreach
+from .runner import Runner
+from .store import Store
+from .worker import Worker, in_background
+
+T = TypeVar("T")
+
+BUSY_TICK, IDLE_TICK = 0.1, 1.0
+UNDO_RECORD_WAIT = 0.1  # the longest that a hook waits for its undo to reach the disk
+
+
+class Executor:
+    def __init__(self, paths: Paths, watching: bool) -> None:
+        self.paths, self.watching, self.log = paths, watching, Log()
+        self.quitting = False
+        self._open_requests: set[object] = set()
+        self.last_closed: Event | None = None
+        self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._store, self._sight, self._outreach = Store(paths, self.log), Sight(self.log), Outreach(paths, self.log)
+        self._runner = Runner(paths, lambda *result: self.post(lambda: self.engine.finish(*result)))
+        self._unblocker = Worker("unblock")
+        self._stop_reading = threading.Event()
+        config, data, complaint = settings.current(paths)
+        self.engine = Engine(self._store.load(), config, settings.budget_of(config), 0.0, os.urandom(2).hex())
+        self.provider = settings.provider_of(config)
+        self._adopt(data, complaint)
+        self._resume(self.engine.state)
+
+    # From other threads
+
+    def post(self, function: Callable[[], object]) -> None:
+        self._inbox.put(function)
+
+    def call(self, function: Callable[[], T]) -> T:
+        """Run `function` on the engine's thread, and return its result once its consequences are stored."""
+        answer: SimpleQueue[Any] = SimpleQueue()
+
+        def run() -> None:
+            try:
+                result: Any = function()
+            except HostgraceError as error:
+                result = error
+            self.post(lambda: answer.put(result))
+
+        self.post(run)
+        if isinstance(result := answer.get(), HostgraceError):
+            raise result
+        return cast(T, result)
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        self._open_requests.add(token := object())
+        try:
+            yield
+        finally:
+            self.post(lambda: self._open_requests.remove(token))
+
+    def quit(self) -> None:
+        """Leave as soon as no hook runs and no request is open."""
+        self.quitting = True
+        self.post(lambda: None)
+
+    def flush(self, timeout: float) -> None:
+        self._store.write_out(wait=timeout)
+        self._outreach.flush(timeout)
+        self.log.flush(timeout)
+
+    # On the engine's thread
+
+    def run(self) -> None:
+        state = self.engine.state
+        self._step()
+        self._read_metadata()
+        while not self.quitting or self._open_requests or self._hooks_are_running():
+            happened = None
+            with suppress(Empty):
+                happened = self._inbox.get(timeout=BUSY_TICK if state.event else IDLE_TICK)
+            self._set_clock(state)
+            if happened:
+                happened()
+            self._step()
+        self._stop_reading.set()
+        state.guarded = self.engine.config.has_shutdown_unit and self.engine.config.managed
+        self._store.remember(state, [])
+        self.flush(0.5)
+
+    def reload(self) -> None:
+        try:
+            config, data = settings.read_file(self.paths.config)
+        except ConfigError as error:
+            self.log(f"{error}; going on with the last good configuration", trouble=True)
+            return
+        old, self.engine.config, self.engine.budget = self.engine.config.host, config, settings.budget_of(config)
+        self._adopt(data, "")
+        if (old.provider, old.endpoint) != (config.host.provider, config.host.endpoint):
+            self.provider = settings.provider_of(config)
+            self.engine.forget_sources({source.name for source in self.provider.sources()} if self.provider else set())
+            self._read_metadata()
+        self.log(f"configuration reloaded: {len(config.hooks)} hooks")
+
+    def observe(self, reading: Reading) -> None:
+        self._sight.note(reading)
+        if (
+            any(notice.kind == "preempt" for notice in reading.notices or ())
+            and not self.engine.config.host.preemptible
+        ):
+            with suppress(ConfigError):  # a spot VM made from another VM's image has the shorter window
+                self.engine.budget = settings.budget_of(self.engine.config, preempted=True)
+        ahead = time.time() - self.engine.now
+        self.engine.observe(Reading(reading.source, reading.notices, reading.error, reading.skew + round(ahead)))
+
+    def _adopt(self, data: bytes, complaint: str) -> None:
+        def keep() -> None:
+            with suppress(OSError):
+                write_file(settings.last_good_file(self.paths), data, durable=True)
+
+        if complaint:
+            self.log(complaint, trouble=True)
+        elif self.watching or self.engine.config.has_shutdown_unit:
+            in_background(keep)
+        self._outreach.configure(self.engine.config)
+
+    def _resume(self, state: State) -> None:
+        boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        rebooted = boot_id != state.boot_id or (state.stop is not None and self._is_up_again())
+        if rebooted:
+            state.boot_id, state.epoch = boot_id, time.time() - time.monotonic()
+        self._set_clock(state)
+        (self.engine.reboot if rebooted else self.engine.take_over)()
+        state.guarded = self.watching or (self.engine.config.has_shutdown_unit and self.engine.config.managed)
+
+    def _is_up_again(self) -> bool:
+        """A soft reboot keeps the boot id. So does a made-up one without systemd, which a new watcher stands for."""
+        return systemd.ending() is None if self.engine.config.managed else self.watching
+
+    def _set_clock(self, state: State) -> None:
+        """Follow the system clock only while no timer runs. Dates are converted anew at each read."""
+        elapsed = time.monotonic()
+        if not (state.event or state.stop or any(item.date is None for item in state.tracked)):
+            jump = time.time() - elapsed - state.epoch
+            if abs(jump) > 1:
+                state.epoch += jump
+                tracking.shift(state.tracked, jump)
+        self.engine.now = state.epoch + elapsed
+
+    def _read_metadata(self) -> None:
+        self._stop_reading.set()
+        provider = self.provider
+
+        def observe(reading: Reading) -> None:
+            if provider is self.provider:
+                self.observe(reading)
+
+        if provider:
+            self._stop_reading = provider.watch(lambda reading: self.post(partial(observe, reading)))
+
+    def _hooks_are_running(self) -> bool:
+        event = self.engine.state.event
+        return bool(event and event.running)
+
+    def _step(self) -> None:
+        state, effects = self.engine.state, self.engine.step()
+        starts = [effect for effect in effects if isinstance(effect, Start)]
+        for effect in effects:
+            if isinstance(effect, Halt):
+                self._runner.halt(effect)
+        self._store.remember(state, [effect.event for effect in effects if isinstance(effect, Archive)])
+        if starts and state.event:
+            self._start(starts, state.event)
+        for effect in effects:
+            self._carry_out(effect)
+        self._store.write_out()
+        if state.stop and self.engine.config.managed and self._hooks_are_running() and not self._unblocker.backlog:
+            self._unblocker.submit(self._runner.unblock_stops)
+        self._report(changed=bool(effects))
+
+    def _start(self, starts: list[Start], event: Event) -> None:
+        provider = self.engine.config.host.provider or ""
+        if any(start.hook.undo and start.run.phase != "undo" for start in starts):
+            self._store.write_out(wait=UNDO_RECORD_WAIT)
+        with suppress(OSError):
+            write_file(self.paths.event, self._event_file(event, starts[0]), 0o644)
+        for start in starts:
+            self._runner.start(start, event.id, provider, event.drill)
+
+    def _event_file(self, event: Event, start: Start) -> bytes:
+        engine = self.engine
+        return json.dumps(
+            {
+                "version": 1,
+                "id": event.id,
+                "kind": event.kind,
+                "kinds": event.kinds,
+                "drill": event.drill,
+                "provider": engine.config.host.provider,
+                "detail": event.detail,
+                "began": event.began,
+                "deadline": None if event.ended else engine.deadline(event).promised,
+                "deadline_known": start.deadline_known and not event.ended,
+                "notices": [tracking.summarise(item, engine.config.host, engine.now) for item in engine.state.tracked],
+            }
+        ).encode()
+
+    def _carry_out(self, effect: Effect) -> None:
+        if isinstance(effect, Say):
+            self.log(*effect)
+        elif isinstance(effect, Notify):
+            self._outreach.notify(effect)
+        elif isinstance(effect, Approve) and self.provider:
+            self._outreach.approve(self.provider, effect.notice_id)
+        elif isinstance(effect, Archive):
+            self.last_closed = effect.event
+
+    def _report(self, changed: bool) -> None:
+        error = self._store.error and f"cannot write to {self.paths.state}: {self._store.error}"
+        facts = {"pid": os.getpid(), "watching": self.watching, "archive": sys.argv[0], "store_error": error}
+        if reported := self._sight.report(self.paths, **facts):
+            systemd.tell("READY=1\nWATCHDOG=1")
+        if self.quitting:
+            systemd.tell("EXTEND_TIMEOUT_USEC=3000000")
+        if changed or reported:
+            self._outreach.refresh_metrics()

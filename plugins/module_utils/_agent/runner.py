@@ -1,0 +1,127 @@
+"""Running hooks as processes. Each has a thread, so not even a slow user look-up holds up another."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any
+
+from .._core.effects import Halt, Start
+from .._core.paths import Paths
+from . import processes, systemd
+from .worker import in_background
+
+MAX_OUTPUT = 4096  # the last bytes of a hook's output that are kept
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+CANNOT_START = 127
+
+
+class _Child:
+    def __init__(self, run_id: str) -> None:
+        self.run_id = run_id
+        self.pid: int | None = None
+        self.halted = False
+        self.output = b""
+
+    def collect(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while chunk := pipe.read(65536):
+                self.output = (self.output + chunk)[-MAX_OUTPUT:]
+
+
+class Runner:
+    def __init__(self, paths: Paths, finished: Callable[[str, int, str], None]) -> None:
+        self._finished = finished
+        self._children: dict[str, _Child] = {}
+        self._unblocked: set[int] = set()
+        inherited = os.environ.get("PATH") if paths.prefix else None
+        self._environment = {
+            "PATH": f"{os.path.dirname(paths.launcher)}:{inherited or SYSTEM_PATH}",
+            "LANG": "C.UTF-8",
+            "HOME": os.path.expanduser("~"),
+            "HOSTGRACE_EVENT_FILE": paths.event,
+        }
+
+    def start(self, start: Start, event_id: str, provider: str, drill: bool) -> None:
+        environment = {
+            **self._environment,
+            "HOSTGRACE_KIND": start.kind,
+            "HOSTGRACE_PHASE": start.run.phase,
+            "HOSTGRACE_PROVIDER": provider,
+            "HOSTGRACE_EVENT_ID": event_id,
+            "HOSTGRACE_SECONDS_LEFT": str(max(0, round(start.seconds_left))),
+            "HOSTGRACE_DRILL": str(int(drill)),
+            "HOSTGRACE_HOOK": start.hook.name,
+            processes.TAG: start.run.id,
+        }
+        child = self._children[start.run.id] = _Child(start.run.id)
+        in_background(self._run, child, start, environment)
+
+    def halt(self, halt: Halt) -> None:
+        child = self._children.get(halt.run.id) or _Child(halt.run.id)  # an earlier executor may have left it
+        child.halted = True
+        (processes.kill if halt.force else processes.terminate)(child.run_id, child.pid)
+
+    def unblock_stops(self) -> None:
+        """At power-off, systemd keeps every service up until we are done, so a hook's `systemctl stop` would wait
+        for itself. Repeat each such command of root's, telling systemd to ignore the order."""
+        for child in list(self._children.values()):
+            for pid in processes.family(child.run_id, child.pid) - self._unblocked:
+                with suppress(OSError):
+                    program, *args = map(os.fsdecode, processes.read(pid, "cmdline").removesuffix(b"\0").split(b"\0"))
+                    if os.path.basename(program) == "systemctl" and "stop" in args and _is_root(pid):
+                        self._unblocked.add(pid)
+                        in_background(systemd.systemctl, "--no-block", "--job-mode=ignore-dependencies", *args)
+
+    def _run(self, child: _Child, start: Start, environment: dict[str, str]) -> None:
+        try:
+            code = self._execute(child, start, environment)
+        except (OSError, ValueError, KeyError) as error:
+            code, child.output = CANNOT_START, f"cannot start: {error}".encode(errors="replace")
+        del self._children[child.run_id]
+        self._finished(child.run_id, code, child.output.decode(errors="replace"))
+
+    def _execute(self, child: _Child, start: Start, environment: dict[str, str]) -> int:
+        identity = _become(start.hook.user, environment)
+        if child.halted:
+            return CANNOT_START
+        process = subprocess.Popen(
+            start.argv,
+            bufsize=0,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd="/",
+            env={**environment, **start.hook.env},
+            start_new_session=True,
+            **identity,
+        )
+        child.pid = process.pid
+        if child.halted:
+            processes.kill(child.run_id, child.pid)
+        with suppress(OSError), open(f"/proc/{process.pid}/oom_score_adj", "w") as score:
+            score.write("0")  # the watcher's shelter from the OOM killer is not for hooks
+        reader = in_background(child.collect, process.stdout)
+        code = process.wait()
+        while child.halted and processes.family(child.run_id, child.pid):
+            time.sleep(0.1)  # it isn't over until its children are, and SIGKILL is on its way
+        reader.join(0.05)  # what it left running in the background may hold the pipe open
+        return code
+
+
+def _become(user: str | None, environment: dict[str, str]) -> dict[str, Any]:
+    if user is None:
+        return {}
+    entry = pwd.getpwuid(int(user)) if user.isdigit() else pwd.getpwnam(user)
+    environment.update(HOME=entry.pw_dir, USER=entry.pw_name, LOGNAME=entry.pw_name)
+    if entry.pw_uid == os.geteuid():
+        return {}
+    return {"user": entry.pw_uid, "group": entry.pw_gid, "extra_groups": os.getgrouplist(entry.pw_name, entry.pw_gid)}
+
+
+def _is_root(pid: int) -> bool:
+    return b"\nUid:\t0\t" in processes.read(pid, "status")
