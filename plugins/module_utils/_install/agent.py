@@ -28,7 +28,7 @@ def ask(module: Any, paths: Paths, command: str = "status") -> AgentState:
     """Run a command of the agent, and return the state that it reports."""
     if not os.path.exists(paths.launcher):
         return AgentState()
-    code, output, error = module.run_command([paths.launcher, command, "--json"], expand_user_and_vars=False)
+    code, output, error = module.run_command(["sh", paths.launcher, command, "--json"], expand_user_and_vars=False)
     try:
         return _state(json.loads(output))
     except (ValueError, KeyError):

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import signal
 import time
+from pathlib import Path
 from typing import Any
 
+from .._core.config import read_config
 from .._core.errors import HostgraceError
 from .._core.paths import SHUTDOWN_UNIT, WATCHER_UNIT, Paths
 from . import agent, units
@@ -20,8 +23,7 @@ STOP_TIMEOUT = 30
 
 def remove(request: Request, changes: Changes, module: Any) -> dict[str, Any]:
     paths = Paths(request.prefix)
-    own = [paths.launcher, paths.archives, paths.etc, paths.state, paths.run]
-    if not (present := [path for path in (*units.installed_files(paths), *own) if os.path.lexists(path)]):
+    if not (present := [*units.installed_files(paths), *_own_files(paths)]):
         return {}
     require_writable(map(os.path.dirname, present))
     systemd = Systemd(module, changes) if not request.prefix and request.managed is not False else None
@@ -34,9 +36,27 @@ def remove(request: Request, changes: Changes, module: Any) -> dict[str, Any]:
     if systemd:
         systemd.do("daemon-reload")
         systemd.forget_failures()
-    for path in own:
+    for path in _own_files(paths):
         changes.remove(path)
     return {}
+
+
+def _own_files(paths: Paths) -> list[str]:
+    """A coordinator's record is about other hosts, so it stays."""
+    state = [paths.state]
+    if os.path.isdir(f"{paths.state}/fleet"):
+        state = [str(path) for path in sorted(Path(paths.state).iterdir()) if path.name != "fleet"]
+    files = [_metrics_file(paths), paths.launcher, paths.archives, paths.etc, *state, paths.run]
+    return [path for path in files if path and os.path.lexists(path)]
+
+
+def _metrics_file(paths: Paths) -> str | None:
+    """Left behind, it would show a healthy watcher for ever."""
+    try:
+        path = read_config(json.loads(Path(paths.config).read_bytes())).host.metrics_file
+    except (OSError, ValueError, HostgraceError):
+        return None
+    return path if path and os.path.isfile(path) else None
 
 
 def _restore(paths: Paths, changes: Changes, module: Any) -> agent.AgentState:
