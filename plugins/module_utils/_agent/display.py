@@ -29,10 +29,10 @@ def status_text(status: Document) -> str:
     event, last = status["event"], status["last_event"]
     return _page(
         [_headline(status), *(f"  ! {problem}" for problem in status["problems"])],
-        _table(_facts(status)),
-        _section("Notices", _table(map(_notice, status["notices"]))),
+        table(_facts(status)),
+        _section("Notices", table(map(_notice, status["notices"]))),
         _event("Now", event) if event else [],
-        _section("Still to undo", _table(map(_undo, status["undos"]))),
+        _section("Still to undo", table(map(_undo, status["undos"]))),
         _event("Last", last) if last and not event else [],
         _advice(status),
     )
@@ -47,8 +47,8 @@ def check_text(status: Document) -> str:
     heading = ["order", "hook", "phase", "events", "needs", "timeout"]
     return _page(
         [f"At power-off: {_budget(status['budget'])}."],
-        _section("Hooks, in the order they run", _table([heading, *hooks])) if hooks else ["There are no hooks."],
-        _section("What fits", _table(map(_fit, status["fit"]))) if hooks else [],
+        _section("Hooks, in the order they run", table([heading, *hooks])) if hooks else ["There are no hooks."],
+        _section("What fits", table(map(_fit, status["fit"]))) if hooks else [],
     )
 
 
@@ -150,7 +150,7 @@ def _runs(runs: Sequence[Document], origin: float, budget: Document | None = Non
     """One line a run, timed from `origin`, and under each that went wrong the end of its output."""
     rows = [[*_run(run, origin), *([_bar(run, origin, budget)] if budget else []), _result(run)] for run in runs]
     lines = []
-    for run, line in zip(runs, _table(rows)):
+    for run, line in zip(runs, table(rows)):
         output = (run["output"] or "").strip().splitlines()[-OUTPUT_LINES:] if run["status"] in _RESULTS else []
         lines += [line, *(f"    > {said[:OUTPUT_WIDTH]}" for said in output)]
     return lines
@@ -203,8 +203,8 @@ def _date(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(moment))
 
 
-def _table(rows: Iterable[list[str]]) -> list[str]:
-    cells = [[_visible(cell) for cell in row] for row in rows]
+def table(rows: Iterable[list[str]]) -> list[str]:
+    cells = [[visible(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells)]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in cells]
 
@@ -215,8 +215,8 @@ def _section(title: str, lines: list[str]) -> list[str]:
 
 def _page(*paragraphs: list[str]) -> str:
     """Every line passes here, so nothing that a hook or a cloud said can drive the terminal or fake a line."""
-    return "\n\n".join("\n".join(map(_visible, lines)) for lines in paragraphs if lines)
+    return "\n\n".join("\n".join(map(visible, lines)) for lines in paragraphs if lines)
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -68,6 +68,10 @@ def _signal(value: Any) -> Options:
     return options
 
 
+def _signal_has_undo(options: Options) -> bool:
+    return "undo_signal" in options or ("units" in options and options.get("wait_for_exit", False))
+
+
 def _http(value: Any) -> Options:
     readers = {
         "url": _url,
@@ -174,7 +178,7 @@ _FILE_WAIT: dict[str, schema.Reader[Any]] = {"wait_for_file": schema.absolute_pa
 # The default orders take traffic away first, then save work (50), then stop, and sync last.
 STEPS = {
     "keepalived": Step(_keepalived, lambda _: True, {"order": 10}),
-    "signal": Step(_signal, lambda options: "undo_signal" in options or "units" in options),
+    "signal": Step(_signal, _signal_has_undo),
     "http": Step(_http, lambda options: "undo_url" in options),
     "slurm": Step(_slurm, lambda _: True),
     "stop_units": Step(_stop_units, lambda _: True, {"order": 70}),

@@ -20,7 +20,8 @@ def run(options: Options, memory: Memory) -> None:
     pids = [_read_pid(options["pid_file"])] if "pid_file" in options else [unit.pid for unit in units]
     processes = [process for pid in pids if (process := _identify(pid))]
     if processes:
-        memory.add("units", [unit.name for unit in units if unit.pid])
+        if options.get("wait_for_exit"):  # otherwise a unit that ends has finished its work, and is not started again
+            memory.add("units", [unit.name for unit in units if unit.pid])
         memory.add("processes", processes)
         checkpoint = Checkpoint(options)
         _send(options["send"], processes)

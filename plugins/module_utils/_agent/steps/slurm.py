@@ -72,8 +72,9 @@ def _drain(node: str) -> None:
 
 def _wait(options: Options) -> float:
     """How long jobs may go on. A known deadline cuts that short, and a guessed one does not."""
-    event = json.loads(Path(os.environ["HOSTGRACE_EVENT_FILE"]).read_bytes())
-    left = float(os.environ["HOSTGRACE_SECONDS_LEFT"]) if event["deadline_known"] else math.inf
+    event_file = Path(os.environ["HOSTGRACE_EVENT_FILE"])
+    is_known = event_file.exists() and json.loads(event_file.read_bytes())["deadline_known"]
+    left = float(os.environ["HOSTGRACE_SECONDS_LEFT"]) if is_known else math.inf
     return min(float(options.get("wait", WAIT if "signal" in options else 0)), left - TIME_TO_REQUEUE)
 
 
