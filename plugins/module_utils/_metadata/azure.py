@@ -12,7 +12,7 @@ from typing import Any
 from .._core.notices import Notice, Reading
 from .link import Link
 from .provider import Provider
-from .source import LONGEST_BLIND, Notices, Source
+from .source import LONGEST_BACKOFF, LONGEST_BLIND, Notices, Source
 from .values import document, items, moment_if_readable, prose, record, word
 
 _EVENTS = "/metadata/scheduledevents?api-version=2020-07-01"
@@ -49,11 +49,11 @@ class Azure(Provider):
 
     def _switch_on(self, stop: threading.Event) -> None:
         """Wait out a slow first answer on the side, so that the polls need not be as patient with silence."""
-        time.sleep(LONGEST_BLIND)
+        time.sleep(LONGEST_BACKOFF)
         while not (self._switched_on or stop.is_set()):
             with closing(Link(self._address, _FIRST_ANSWER)) as link:
                 self.sources()[0].read(link)
-            time.sleep(LONGEST_BLIND)
+            time.sleep(LONGEST_BACKOFF)
 
     def _name(self, link: Link) -> str:
         """Return the name that events use, which in a scale set is not the host name."""

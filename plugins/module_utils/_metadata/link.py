@@ -67,8 +67,7 @@ class Link:
 
     def _receive(self) -> Response:
         with self._connection.getresponse() as response:
-            body = response.read(MAX_BODY + 1)
-            if len(body) > MAX_BODY:
+            if (response.length or 0) > MAX_BODY or len(body := response.read(MAX_BODY + 1)) > MAX_BODY:
                 raise ValueError(f"the answer is larger than {MAX_BODY} bytes")
             if response.length:
                 raise IncompleteRead(body, response.length)

@@ -76,7 +76,7 @@ class Azure(MetadataService):
 
     def _list(self, request: Request) -> Reply:
         if self.first_answer_takes:
-            self._hold(request, lambda: False, self.first_answer_takes)
+            self._hold(request, lambda: not self.first_answer_takes, self.first_answer_takes)
             if request.is_awaited():
                 self.first_answer_takes = 0.0
         events = list(self.events.values())
