@@ -1,2 +1,8 @@
 ---
 requires_ansible: ">=2.16.0"
+action_groups:
+  api:
+    - load_balancer_member
+    - maintenance_event
+    - maintenance_policy
+    - maintenance_policy_info
