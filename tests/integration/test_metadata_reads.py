@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +14,8 @@ from tests.simulator.metadata.clouds import SIMULATORS, Aws, Azure, Gce, Yandex
 from tests.simulator.metadata.gce import NOTHING_UPCOMING, UPCOMING_KEY, UPCOMING_SHAPES
 from tests.simulator.metadata.tree import EVENT_KEY
 from tests.simulator.metadata.wire import FAULTS
+from tests.support.ansible import CHECKOUT
+from tests.support.commands import run
 
 every_cloud = pytest.mark.parametrize("cloud", PROVIDERS)
 
@@ -117,7 +120,7 @@ def test_gce_upcoming_maintenance_in_every_shape():
             assert notice.date - time.time() == pytest.approx(86400, abs=30)
             assert notice.until - notice.date == pytest.approx(4 * 3600, abs=5)
         vm.upcoming_shape, vm.upcoming_status = "snake", "ONGOING"
-        assert [(notice.kind, notice.at_once) for notice in notices(vm)] == [("terminate", True)]
+        assert [(notice.kind, notice.at_once, notice.date) for notice in notices(vm)] == [("terminate", True, None)]
         vm.live_migrates = True
         assert [(notice.kind, notice.at_once) for notice in notices(vm)] == [("advisory", False)]
         vm.upcoming_status = "COMPLETE"
@@ -196,3 +199,15 @@ def test_azure_approves_only_what_names_no_other_vm(resources, approved):
         event_id = vm.events["terminate"]["EventId"]
         assert provider(vm).approve(event_id) is approved
         assert vm.approved == [event_id] * approved
+
+
+def test_reading_metadata_loads_no_tls_and_leaves_it_working_for_others():
+    program = """
+import sys
+from plugins.module_utils._metadata.providers import connect
+print([reading.notices for reading in connect("yandex", sys.argv[1]).look(10)], "ssl" in sys.modules)
+import http.client
+print(http.client.HTTPSConnection.default_port)
+"""
+    with Yandex() as vm:
+        assert run(sys.executable, "-S", "-c", program, vm.endpoint, cwd=CHECKOUT).stdout == "[()] False\n443\n"

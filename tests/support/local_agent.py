@@ -85,7 +85,7 @@ class LocalAgent:
         return (self.prefix / "var/lib/hostgrace/drained").exists()
 
     def marks(self) -> list[list[str]]:
-        return [line.split() for line in (self.files / "marks").read_text().splitlines()]
+        return [line.split() for line in (self.files / "marks").read_text().split("\n")[:-1]]
 
     def names(self) -> list[str]:
         return [name for name, *_ in self.marks()]

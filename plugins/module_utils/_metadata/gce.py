@@ -89,7 +89,9 @@ def _upcoming(link: Link) -> Notices:
     starts = [moment(fields.get(name)) for name in ("windowstarttime", "latestwindowstarttime", "earliest")]
     date = min((start for start in starts if start is not None), default=None)
     until = moment(fields.get("windowendtime") or fields.get("latest"))
-    ongoing = status == "ONGOING"  # it can be started ahead of its window
+    ongoing = status == "ONGOING"
+    if ongoing:  # it can be started ahead of its window, so the date is no deadline any more
+        date = None
     stops = (ongoing or date is not None) and not _live_migrates(link)
     detail = prose("upcoming maintenance", sort, status)
     kind = "terminate" if stops else "advisory"

@@ -6,10 +6,10 @@ import select
 import socket
 import time
 from collections.abc import Mapping
-from http.client import HTTPConnection, HTTPException, IncompleteRead
 from typing import Any, NamedTuple
 
 from .._core.errors import HostgraceError
+from .plain_http import client
 
 MAX_BODY = 1024 * 1024
 
@@ -34,7 +34,7 @@ class Link:
     """For one thread at a time. All requests made after `allow` share the time that it gave."""
 
     def __init__(self, address: tuple[str, int], seconds: float) -> None:
-        self._connection = HTTPConnection(*address)
+        self._connection = client.HTTPConnection(*address)
         self._address = address
         self.etag: str | None = None  # set by a source whose next read may wait for a change
         self.date: str | None = None  # the Date header of the last answer
@@ -48,7 +48,7 @@ class Link:
             self._open()
             self._connection.request(method, path, body, dict(headers))
             return self._receive()
-        except (OSError, HTTPException, ValueError) as error:
+        except (OSError, client.HTTPException, ValueError) as error:
             self.close()
             raise MetadataError(_describe(error)) from None
 
@@ -70,7 +70,7 @@ class Link:
             if (response.length or 0) > MAX_BODY or len(body := response.read(MAX_BODY + 1)) > MAX_BODY:
                 raise ValueError(f"the answer is larger than {MAX_BODY} bytes")
             if response.length:
-                raise IncompleteRead(body, response.length)
+                raise client.IncompleteRead(body, response.length)
             self.date = response.getheader("Date")
             return Response(response.status, body.decode(errors="replace").strip(), response.getheader("ETag"))
 
@@ -102,6 +102,6 @@ def _describe(error: Exception) -> str:
         return "no answer in time"
     if isinstance(error, OSError):
         return error.strerror or str(error)
-    if isinstance(error, HTTPException):  # its text would quote the server's bytes
+    if isinstance(error, client.HTTPException):  # its text would quote the server's bytes
         return f"broken HTTP ({type(error).__name__})"
     return f"{error!s:.100}"
