@@ -14,7 +14,7 @@ from .._core.errors import HostgraceError
 from .._core.hooks import read_kind
 from .._core.paths import Paths
 from .._core.state import Event
-from . import display, settings
+from . import display, history, settings
 from .client import request
 from .drill import judge_drill
 from .status import Document, closed_event, history_document, status
@@ -62,16 +62,26 @@ def _drill(paths: Paths, args: Namespace) -> int:
     if args.dry_run:
         _show(status(paths), display.check_text, args)
         return 0
-    stored = request(paths, "drill", kind=args.kind, notice=args.notice, now=args.now, wait=not args.no_wait)
+    if args.finish:
+        stored = request(paths, "finish_drill")
+    else:
+        stored = request(paths, "drill", kind=args.kind, notice=args.notice, now=args.now, wait=not args.no_wait)
     document = status(paths)
     if args.no_wait:
         _show(document, display.status_text, args)
         return 0
-    event = closed_event(records.load(Event, stored.encode()))
+    event = closed_event(records.load(Event, stored.encode()) if stored else _latest_drill(paths))
     verdict = judge_drill(event)
     report = {"event": event, "budget": document["budget"], "verdict": verdict}
     _show(report, lambda report: display.drill_text(**report), args)
     return 0 if verdict["fits"] else 1
+
+
+def _latest_drill(paths: Paths) -> Event:
+    for event in history.newest_first(paths):
+        if event.drill:
+            return event
+    raise HostgraceError("there has been no drill on this host")
 
 
 def _outcome(paths: Paths, args: Namespace, succeeded: Callable[[Document], bool]) -> int:
@@ -113,6 +123,7 @@ def _parser() -> ArgumentParser:
     option("--kind", type=read_kind, default="terminate", help="the kind of event (default: terminate)")
     option("--notice", type=parse_duration, metavar="DURATION", help="the warning that it gives")
     option("--dry-run", action="store_true", help="only show the plan")
+    option("--finish", action="store_true", help="wait for the latest drill and report it; call it off if it is held")
     option = add("drain", _drain, "run the hooks, and stay out of service until `restore`, also across reboots")
     option("--by", choices=REQUESTERS, default="operator", help="who asks")
     option = add("restore", _restore, "end a drain and run the undos; exit 1 if the host is still out")

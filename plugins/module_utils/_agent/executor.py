@@ -129,7 +129,8 @@ class Executor:
         self.log(f"configuration reloaded: {len(config.hooks)} hooks")
 
     def observe(self, reading: Reading) -> None:
-        self._sight.note(reading)
+        if self._sight.note(reading):
+            self.post(lambda: self._outreach.refresh_metrics(changed=True))
         if (
             any(notice.kind == "preempt" for notice in reading.notices or ())
             and not self.engine.config.host.preemptible
@@ -244,9 +245,8 @@ class Executor:
     def _report(self, changed: bool) -> None:
         error = self._store.error and f"cannot write to {self.paths.state}: {self._store.error}"
         facts = {"pid": os.getpid(), "watching": self.watching, "archive": sys.argv[0], "store_error": error}
-        if reported := self._sight.report(self.paths, **facts):
+        if self._sight.report(self.paths, **facts):
             systemd.tell("READY=1\nWATCHDOG=1")
         if self.quitting:
             systemd.tell("EXTEND_TIMEOUT_USEC=3000000")
-        if changed or reported:
-            self._outreach.refresh_metrics()
+        self._outreach.refresh_metrics(changed)

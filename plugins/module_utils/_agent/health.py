@@ -29,16 +29,19 @@ class Sight:
         self._errors: dict[str, str] = {}
         self._reported: tuple[float, dict[str, Any]] = (0.0, {})
 
-    def note(self, reading: Reading) -> None:
+    def note(self, reading: Reading) -> bool:
+        """Return whether this is news: the source's first good read, or its first after failures."""
         source, now = reading.source, time.monotonic()
         if reading.notices is None:
             if source not in self._errors:
                 self._log(f"cannot read {source}: {reading.error}; trying on", trouble=True)
             self._errors[source] = f"{source}: {reading.error}"
-            return
+            return False
+        news = source in self._errors or source not in self._last_good
         if self._errors.pop(source, None):
             self._log(f"{source} is readable again, {format_duration(now - self._since(source))} after the last read")
         self._last_good[source] = now
+        return news
 
     def report(self, paths: Paths, **facts: Any) -> bool:
         """Write the health file if it has changed or is due, and return whether that was so."""

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .notify.courier import Courier
 
 MESSAGE_VERSION = 1
+METRICS_EVERY = 15.0
 
 
 class Outreach:
@@ -26,7 +27,7 @@ class Outreach:
     def __init__(self, paths: Paths, log: Log) -> None:
         self._paths, self._log, self._config = paths, log, Config()
         self._courier: Courier | None = None
-        self._metrics, self._metrics_error = Worker("metrics"), ""
+        self._metrics, self._metrics_error, self._metrics_written = Worker("metrics"), "", 0.0
 
     def configure(self, config: Config) -> None:
         self._config = config
@@ -66,8 +67,10 @@ class Outreach:
 
         in_background(attempt)
 
-    def refresh_metrics(self) -> None:
-        if self._config.host.metrics_file and not self._metrics.backlog:
+    def refresh_metrics(self, changed: bool) -> None:
+        stale = time.monotonic() > self._metrics_written + METRICS_EVERY
+        if self._config.host.metrics_file and (changed or stale) and not self._metrics.backlog:
+            self._metrics_written = time.monotonic()
             self._metrics.submit(self._write_metrics, self._config.host.metrics_file)
 
     def flush(self, timeout: float) -> None:

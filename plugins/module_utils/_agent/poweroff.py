@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from .._core import tracking
 from .._core.durations import format_duration
-from .._core.engine import KILL_MARGIN
+from .._core.situation import KILL_MARGIN
 from .._core.state import DRILL, REQUEST, Stop
 from .._core.verdict import Verdict, judge
 from .executor import Executor

@@ -12,6 +12,8 @@ from typing import Any
 from .._core import records
 from .._core.errors import HostgraceError
 from .._core.fit import warning_time
+from .._core.hold import is_held
+from .._core.state import Event
 from . import control
 from .executor import Executor
 from .poweroff import PowerOff
@@ -106,6 +108,21 @@ class Requests:
         event = self._executor.call(lambda: self._state.event or self._executor.last_closed)
         if now:
             self._executor.call(self._release_current)
+        return self._drill_record(event, wait)
+
+    def finish_drill(self) -> Any:
+        """Like `drill`, for the one that this executor is running or has just run, if any. A held one is called off."""
+
+        def find() -> Event | None:
+            event = self._state.event or self._executor.last_closed
+            if event and event.drill and is_held(event, self._engine.config.host):
+                self._engine.call_off_drill()
+            return event
+
+        event = self._executor.call(find)
+        return self._drill_record(event, wait=True) if event and event.drill else None
+
+    def _drill_record(self, event: Any, wait: bool) -> str:
         if wait:
             self._wait_until(lambda: self._state.event is not event or any(undo.error for undo in self._state.undos))
         return self._executor.call(lambda: records.dump(event).decode())

@@ -11,11 +11,11 @@ from typing import Any
 from .._core import hold, tracking
 from .._core.config import Config
 from .._core.durations import format_duration
-from .._core.engine import Engine
 from .._core.fit import fit
-from .._core.paths import Paths
+from .._core.paths import SHUTDOWN_UNIT, Paths
+from .._core.situation import Situation
 from .._core.state import FAILURES, REQUEST, Event, State
-from . import control, history, settings
+from . import control, history, settings, systemd
 from .health import STALE, read_health
 from .store import load_state
 
@@ -31,7 +31,7 @@ _HOOK_FIELDS = ("name", "events", "phase", "order", "needs", "timeout")
 def status(paths: Paths, config: Config | None = None) -> Document:
     config, _, complaint = (config, b"", "") if config else settings.current(paths)
     state, damaged = load_state(paths)
-    engine, host, health = _engine(state, config), config.host, read_health(paths)
+    situation, host, health = _situation(state, config), config.host, read_health(paths)
     last = next(history.newest_first(paths), None)
     document = {
         "version": VERSION,
@@ -46,14 +46,14 @@ def status(paths: Paths, config: Config | None = None) -> Document:
         "preemptible": host.preemptible,
         "shutdown_unit": config.has_shutdown_unit,
         "watcher": _watcher(config, health, control.executor_pid(paths)),
-        "notices": [tracking.summarise(item, host, engine.now) for item in state.tracked],
-        "event": state.event and open_event(state.event, engine),
+        "notices": [tracking.summarise(item, host, situation.now) for item in state.tracked],
+        "event": state.event and open_event(state.event, situation),
         "undos": [{"hook": undo.hook.name, "attempts": undo.attempts, "error": undo.error} for undo in state.undos],
         "last_event": last and closed_event(last),
         "totals": state.totals,
-        "budget": asdict(engine.budget),
+        "budget": asdict(situation.budget),
         "hooks": [{name: getattr(hook, name) for name in _HOOK_FIELDS} for hook in config.hooks],
-        "fit": fit(config, engine.budget),
+        "fit": fit(config, situation.budget),
     }
     faults = [complaint, health.get("store_error"), *(f"{path} is damaged" for path in damaged)]
     return {**document, "problems": [text for text in [*_problems(document), *faults] if text]}
@@ -63,7 +63,7 @@ def history_document(paths: Paths) -> Document:
     state = load_state(paths)[0]
     events = [closed_event(event) for event in history.newest_first(paths)][::-1]
     if state.event:
-        events.append(open_event(state.event, _engine(state, settings.current(paths)[0])))
+        events.append(open_event(state.event, _situation(state, settings.current(paths)[0])))
     return {"version": VERSION, "events": events}
 
 
@@ -79,26 +79,26 @@ def closed_event(event: Event) -> Document:
     }
 
 
-def open_event(event: Event, engine: Engine) -> Document:
-    document, host = closed_event(event), engine.config.host
+def open_event(event: Event, situation: Situation) -> Document:
+    document, host = closed_event(event), situation.config.host
     document["drains"] = hold.drains(event, host)
     if event.ended is None:
-        deadline, held = engine.deadline(event), hold.is_held(event, host)
-        last_start = hold.last_start([job.hook for job in engine.pending(event)], deadline)
+        deadline, held = situation.deadline(event), hold.is_held(event, host)
+        last_start = hold.last_start([job.hook for job in situation.pending(event)], deadline)
         document.update(
             held=held,
             waiting=held and event.waiting,
-            seconds_left=round(max(0.0, deadline.promised - engine.now), 1),
+            seconds_left=round(max(0.0, deadline.promised - situation.now), 1),
             deadline_known=deadline.is_known,
-            release_within=round(max(0.0, last_start - engine.now), 1) if isfinite(last_start) else None,
-            hooks_done=engine.hooks_done(event),
+            release_within=round(max(0.0, last_start - situation.now), 1) if isfinite(last_start) else None,
+            hooks_done=situation.hooks_done(event),
         )
     return document
 
 
-def _engine(state: State, config: Config) -> Engine:
+def _situation(state: State, config: Config) -> Situation:
     now = state.epoch + time.monotonic() if state.epoch else time.time()
-    return Engine(state, config, settings.budget_of(config), now)
+    return Situation(state, config, settings.budget_of(config), now)
 
 
 def _watcher(config: Config, health: Document, pid: int | None) -> Document:
@@ -124,7 +124,11 @@ def _problems(document: Document) -> list[str]:
         problems.append("the watcher is not running")
     elif watcher["blind_for"] > BLIND_TOO_LONG:
         problems.append(f"the watcher has been blind for {format_duration(watcher['blind_for'])}: {watcher['error']}")
+    if document["shutdown_unit"] and document["managed"] and systemd.is_down(SHUTDOWN_UNIT):
+        problems.append(f"the shutdown unit is not active; start it with `systemctl start {SHUTDOWN_UNIT}`")
     for run in document["event"]["runs"] if document["event"] else ():
         if run["status"] in FAILURES and run["phase"] != "undo":
             problems.append(f"hook {run['hook']}: {run['status'].replace('_', ' ')}")
-    return problems + [f"undo of {undo['hook']} fails: {undo['error']}" for undo in document["undos"] if undo["error"]]
+    return problems + [
+        f"the undo of {undo['hook']} fails: {undo['error']}" for undo in document["undos"] if undo["error"]
+    ]

@@ -7,25 +7,24 @@ from __future__ import annotations
 
 from time import gmtime, strftime
 
-from . import hold, schedule, tracking
+from . import hold, tracking
 from .budget import Budget
 from .config import Config
-from .deadline import Deadline, deadline_of
+from .dispatch import dispatch
 from .durations import format_duration
 from .effects import Approve, Archive, Effect, Notify, Say
 from .errors import HostgraceError
-from .notices import Notice, Reading
+from .notices import DRAINING_KINDS, Notice, Reading
 from .runs import Runs
-from .schedule import Job
+from .situation import Situation
 from .state import DRILL, FAILURES, REQUEST, Event, State, Stop, Tracked
 
-KILL_MARGIN = 0.5  # we kill just before systemd would, and so live to record it
 
-
-class Engine:
+class Engine(Situation):
     def __init__(self, state: State, config: Config, budget: Budget, now: float, tag: str = "") -> None:
         """`tag` keeps this engine's event ids apart from those of other hosts."""
-        self.state, self.config, self.budget, self.now, self.tag = state, config, budget, now, tag
+        super().__init__(state, config, budget, now)
+        self._tag = tag
         self._effects: list[Effect] = []
         self._seeing: set[str] = set()  # sources whose latest read succeeded
         self._told: set[str] = set()
@@ -93,6 +92,8 @@ class Engine:
     def lift_requests(self, by: str | None) -> None:
         """Withdraw a request, or all. Only the operator's "all" also stops hooks that have outlived their event."""
         self._drop(REQUEST, by)
+        if by is None:
+            self.call_off_drill()
         event = self.state.event
         if by is None and event and event.ended is None and not self.due() and not self.state.stop:
             self._runs(event).cut_off("restored by an operator")
@@ -119,47 +120,25 @@ class Engine:
         notice = Notice(DRILL, kind, "drill", at_once=True)
         self.state.tracked.append(Tracked(DRILL, notice, self.now, date=self.now + warning))
 
+    def call_off_drill(self) -> None:
+        if (event := self.state.event) and event.drill and event.ended is None:
+            self._drop(DRILL)
+            event.outcome, event.powering_off = "was called off", False
+
     # What follows from it
 
     def step(self) -> list[Effect]:
-        due = self.due()
-        self._open_or_join(due)
+        self._open_or_join(self.due())
         event = self.state.event
         if event and event.ended is None:
-            self._run_hooks(event, due)
+            dispatch(self, self._runs(event))
+            self._report_failures(event)
+            self._approve(event)
             self._end_if_over(event)
         if event and event.ended is not None:
             self._run_undos(event)
         effects, self._effects = self._effects, []
         return effects
-
-    def due(self) -> list[Tracked]:
-        going_down = self.state.stop is not None
-        return [
-            item
-            for item in self.state.tracked
-            if item.source == DRILL or tracking.is_due(item, self.config.host, self.now, going_down)
-        ]
-
-    def pending(self, event: Event) -> list[Job]:
-        return schedule.pending(event, self.config.hooks, self.state.boot) if event.ended is None else []
-
-    def deadline(self, event: Event) -> Deadline:
-        if event.powering_off and event.power_off is not None:
-            return Deadline.at(event.power_off + self.budget.hooks_until)
-        return deadline_of(self.due(), self.config.host, self.budget, self.now)
-
-    def hooks_done(self, event: Event) -> bool:
-        if event.ended is not None:
-            return True
-        return not (event.running or self.pending(event) or hold.is_held(event, self.config.host))
-
-    def _advice(self) -> list[Tracked]:
-        """The advisories that someone has asked to act on."""
-        host = self.config.host
-        fresh = [item for item in self.state.tracked if tracking.is_fresh_advice(item, host, self.now)]
-        wanted = fresh and ("advisory" in host.drain_events or any("advisory" in h.events for h in self.config.hooks))
-        return fresh if wanted else []
 
     def _open_or_join(self, due: list[Tracked]) -> None:
         state, stop = self.state, self.state.stop
@@ -170,9 +149,9 @@ class Engine:
             self._close(state.event, "gave way to a real event" if state.event.drill else "overtaken by a new event")
         if pressing:
             self._drop(DRILL)
-            due[:] = real
+            due = real
         causes = {item.notice.kind: item.notice.detail for item in due}
-        if not stop and not any(item.source == DRILL for item in due) and (advice := self._advice()):
+        if not stop and not any(item.source == DRILL for item in due) and (advice := self.advice()):
             causes["advisory"] = advice[0].notice.detail
         if pressing and stop:
             causes.setdefault("shutdown", "the host is going down")
@@ -197,83 +176,18 @@ class Engine:
         ):
             self._say("holding the hooks until the drain playbook releases them")
 
-    def _run_hooks(self, event: Event, due: list[Tracked]) -> None:
-        runs = self._runs(event)
-        if event.drill and due:
-            self._advance_drill(event, due[0])
-        if event.powering_off:
-            self._enforce_budget(event, runs)
-        runs.enforce_timeouts()
-        if (due or event.powering_off or self._advice()) and not self._hold(event):
-            self._start_jobs(event, runs)
-        self._report_failures(event)
-        if self.config.host.approve and not event.drill and not event.powering_off and self.hooks_done(event):
-            self._approve(event, due)
-
-    def _advance_drill(self, event: Event, item: Tracked) -> None:
-        """Press a made-up power button when the hooks are done or the warning is up, and end when all is done."""
-        stops = item.notice.kind not in ("migrate", "advisory")
-        time_is_up = self.now >= (item.date or 0) and not (event.waiting and not event.released)
-        if stops and not event.powering_off and (time_is_up or self.hooks_done(event)):
-            event.power_off, event.powering_off = self.now, True
-            event.kinds = list(dict.fromkeys([*event.kinds, "shutdown"]))
-        elif not stops and time_is_up:
-            for run in event.running:
-                self._runs(event).stop(run, "out_of_time", self.now + self.budget.kill_at - self.budget.hooks_until)
-        if self.hooks_done(event):
-            self._drop(DRILL)
-
-    def _enforce_budget(self, event: Event, runs: Runs) -> None:
-        kill_at = self._emergency_deadline(event).known
-        for run in event.running:
-            if self.now >= (kill_at if run.phase == "emergency" else self.deadline(event).known):
-                runs.stop(run, "out_of_time", kill_at)
-
-    def _emergency_deadline(self, event: Event) -> Deadline:
-        if event.powering_off and event.power_off is not None:
-            return Deadline.at(event.power_off + self.budget.kill_at - KILL_MARGIN)
-        return self.deadline(event)
-
-    def _hold(self, event: Event) -> bool:
-        """Set the marker when it is time, and return whether hooks must still wait."""
-        host = self.config.host
-        if not hold.is_held(event, host):
-            self.state.drained |= hold.drains(event, host)
-            return False
-        hooks, deadline = [job.hook for job in self.pending(event)], self.deadline(event)
-        if event.alone_since is None and self.now >= hold.marker_time(event, hooks, deadline, host):
-            event.alone_since, self.state.drained = self.now, True
-            self._say("no word from the drain playbook: going ahead alone, the marker first", trouble=True)
-        if event.alone_since is not None and self.now >= hold.release_time(event, hooks, deadline, host):
-            self.release(event.id)
-        return not event.released
-
-    def _start_jobs(self, event: Event, runs: Runs) -> None:
-        # Emergency hooks have an order and a deadline of their own. They come second, as a skip calls them up.
-        for emergency, deadline in ((False, self.deadline(event)), (True, self._emergency_deadline(event))):
-            jobs, most = [], deadline.latest - self.now
-            for job in self.pending(event):
-                if (job.phase == "emergency") != emergency:
-                    continue
-                if most <= 0 or (job.hook.needs or 0) > most + schedule.SLACK:
-                    needs = f"it needs {format_duration(job.hook.needs)}; " if job.hook.needs else ""
-                    runs.pass_over(job, "skipped", f"{needs}at most {format_duration(most)} left")
-                else:
-                    jobs.append(job)
-            running = [run for run in event.running if (run.phase == "emergency") == emergency]
-            for job in schedule.ready(jobs, running, deadline.known - self.now, event.powering_off):
-                runs.start(job, deadline)
-
-    def _approve(self, event: Event, due: list[Tracked]) -> None:
-        if any(run.status in FAILURES for run in event.runs):
+    def _approve(self, event: Event) -> None:
+        if not self.config.host.approve or event.drill or event.powering_off or not self.hooks_done(event):
             return
-        for item in due:
+        for item in [] if any(run.status in FAILURES for run in event.runs) else self.due():
             if item.source != REQUEST and self._once(f"{event.id}:approve:{item.notice.id}"):
                 self._effects.append(Approve(item.notice.id))
 
     def _end_if_over(self, event: Event) -> None:
+        if event.drill and self.hooks_done(event) and (event.powering_off or event.kind not in DRAINING_KINDS):
+            self._drop(DRILL)
         only_advice = event.kinds == ["advisory"] and not event.drill
-        if self.state.stop or event.running or self.due() or (only_advice and self._advice()):
+        if self.state.stop or event.running or self.due() or (only_advice and self.advice()):
             return
         self._note_never_began(event, "the event was over")
         event.ended, event.powering_off = self.now, False
@@ -297,7 +211,7 @@ class Engine:
             self._say("back in service")
         self.state.drained = False
         self._notify("over", event, event.detail)
-        self._close(event, "restored")
+        self._close(event, event.outcome or "restored")
 
     def _close(self, event: Event, outcome: str) -> None:
         event.ended, event.outcome = event.ended or self.now, outcome
@@ -311,7 +225,7 @@ class Engine:
         self._effects.append(Archive(event))
 
     def _note_never_began(self, event: Event, note: str) -> None:
-        noted = {(run.hook, run.phase) for run in event.runs if run.status in ("never_began", "cut_off")}
+        noted = {(run.hook, run.phase) for run in event.runs if run.status in ("never_began", "cut_off", "skipped")}
         for job in self.pending(event):
             if (job.hook.name, job.phase) not in noted:
                 self._runs(event).pass_over(job, "never_began", note)
@@ -348,7 +262,7 @@ class Engine:
 
     def _new_id(self) -> str:
         self.state.serial += 1
-        return f"{strftime('%Y%m%dT%H%M%SZ', gmtime(self.now))}-{self.tag}{self.state.serial:x}"
+        return f"{strftime('%Y%m%dT%H%M%SZ', gmtime(self.now))}-{self._tag}{self.state.serial:x}"
 
     def _runs(self, event: Event) -> Runs:
         return Runs(self.state, event, self._effects, self.now)

@@ -40,12 +40,10 @@ def pending(event: Event, hooks: list[Hook], boot: int) -> list[Job]:
 
 
 def _counts(run: Run, event: Event, boot: int) -> bool:
-    """Whether `run` spares its hook another. A power-off gives a new chance to those of earlier boots, and to skips."""
-    if run.status in ("cut_off", "never_began"):
-        return False
-    if not event.powering_off:
-        return True
-    return run.boot == boot and (run.status != "skipped" or run.began >= (event.power_off or 0))
+    """Whether `run` spares its hook another. A skip lapses when time is counted anew: at a boot, or at a power-off."""
+    if run.status == "skipped":
+        return run.boot == boot and not (event.powering_off and run.began < (event.power_off or 0))
+    return run.status not in ("cut_off", "never_began") and (run.boot == boot or not event.powering_off)
 
 
 def ready(jobs: list[Job], running: list[Run], left: float, powering_off: bool) -> list[Job]:

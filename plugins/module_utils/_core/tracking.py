@@ -27,6 +27,8 @@ def track(tracked: list[Tracked], reading: Reading, now: float, saw_begin: bool)
         item.notice = notice
         if notice.date is not None:
             _set_date(item, notice.date - reading.skew, now)
+        elif notice.at_once and item.date is not None:  # it has started, perhaps ahead of its date
+            item.date = min(item.date, now)
         listed.append(item)
     return [item for item in tracked if item.source != reading.source] + listed
 

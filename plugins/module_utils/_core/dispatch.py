@@ -1,0 +1,72 @@
+"""One turn of an open event: stop what has overrun, and start what may start."""
+
+from __future__ import annotations
+
+from . import hold, schedule
+from .durations import format_duration
+from .effects import Say
+from .runs import Runs
+from .situation import Situation
+from .state import Tracked
+
+
+def dispatch(situation: Situation, runs: Runs) -> None:
+    event, due = runs.event, situation.due()
+    if event.drill and due:
+        _advance_drill(situation, runs, due[0])
+    if event.powering_off:
+        _enforce_budget(situation, runs)
+    runs.enforce_timeouts()
+    if (due or event.powering_off or situation.advice()) and not _holds(situation, runs):
+        _start_jobs(situation, runs, emergency=False)
+        _start_jobs(situation, runs, emergency=True)  # second, as a skip calls them up
+
+
+def _advance_drill(situation: Situation, runs: Runs, drill: Tracked) -> None:
+    """Press a made-up power button when the hooks are done or the warning is up."""
+    event, now, budget = runs.event, situation.now, situation.budget
+    time_is_up = now >= (drill.date or 0) and (event.released or not event.waiting)
+    if drill.notice.kind in ("migrate", "advisory"):
+        for run in event.running if time_is_up else ():
+            runs.stop(run, "out_of_time", now + budget.kill_at - budget.hooks_until)
+    elif not event.powering_off and (time_is_up or situation.hooks_done(event)):
+        event.power_off, event.powering_off = now, True
+        event.kinds = list(dict.fromkeys([*event.kinds, "shutdown"]))
+
+
+def _enforce_budget(situation: Situation, runs: Runs) -> None:
+    term_at, kill_at = situation.deadline(runs.event).known, situation.emergency_deadline(runs.event).known
+    for run in runs.event.running:
+        if situation.now >= (kill_at if run.phase == "emergency" else term_at):
+            runs.stop(run, "out_of_time", kill_at)
+
+
+def _holds(situation: Situation, runs: Runs) -> bool:
+    """Set the marker when it is time, and return whether hooks must still wait."""
+    event, state, host, now = runs.event, situation.state, situation.config.host, situation.now
+    if not hold.is_held(event, host):
+        state.drained |= hold.drains(event, host)
+        return False
+    hooks, deadline = [job.hook for job in situation.pending(event)], situation.deadline(event)
+    if event.alone_since is None and now >= hold.marker_time(event, hooks, deadline, host):
+        event.alone_since, state.drained = now, True
+        runs.effects.append(Say("not released by the drain playbook: going ahead alone, the marker first", True))
+    if event.alone_since is not None and now >= hold.release_time(event, hooks, deadline, host):
+        event.released = True
+    return not event.released
+
+
+def _start_jobs(situation: Situation, runs: Runs, emergency: bool) -> None:
+    """Emergency hooks have an order and a deadline of their own."""
+    event = runs.event
+    deadline = situation.emergency_deadline(event) if emergency else situation.deadline(event)
+    fitting, most = [], deadline.latest - situation.now
+    for job in (job for job in situation.pending(event) if (job.phase == "emergency") == emergency):
+        if most <= 0 or (job.hook.needs or 0) > most + schedule.SLACK:
+            needs = f"it needs {format_duration(job.hook.needs)}; " if job.hook.needs else ""
+            runs.pass_over(job, "skipped", f"{needs}at most {format_duration(most)} left")
+        else:
+            fitting.append(job)
+    running = [run for run in event.running if (run.phase == "emergency") == emergency]
+    for job in schedule.ready(fitting, running, deadline.known - situation.now, event.powering_off):
+        runs.start(job, deadline)

@@ -1,0 +1,50 @@
+"""What a host's state means at one moment: what is due, which hooks are wanted, and by when. Nothing is changed."""
+
+from __future__ import annotations
+
+from . import hold, schedule, tracking
+from .budget import Budget
+from .config import Config
+from .deadline import Deadline, deadline_of
+from .schedule import Job
+from .state import DRILL, Event, State, Tracked
+
+KILL_MARGIN = 0.5  # we kill just before systemd would, and so live to record it
+
+
+class Situation:
+    def __init__(self, state: State, config: Config, budget: Budget, now: float) -> None:
+        self.state, self.config, self.budget, self.now = state, config, budget, now
+
+    def due(self) -> list[Tracked]:
+        going_down = self.state.stop is not None
+        return [
+            item
+            for item in self.state.tracked
+            if item.source == DRILL or tracking.is_due(item, self.config.host, self.now, going_down)
+        ]
+
+    def advice(self) -> list[Tracked]:
+        """The advisories that someone has asked to act on."""
+        host = self.config.host
+        fresh = [item for item in self.state.tracked if tracking.is_fresh_advice(item, host, self.now)]
+        wanted = fresh and ("advisory" in host.drain_events or any("advisory" in h.events for h in self.config.hooks))
+        return fresh if wanted else []
+
+    def pending(self, event: Event) -> list[Job]:
+        return schedule.pending(event, self.config.hooks, self.state.boot) if event.ended is None else []
+
+    def hooks_done(self, event: Event) -> bool:
+        if event.ended is not None:
+            return True
+        return not (event.running or self.pending(event) or hold.is_held(event, self.config.host))
+
+    def deadline(self, event: Event) -> Deadline:
+        if event.powering_off and event.power_off is not None:
+            return Deadline.at(event.power_off + self.budget.hooks_until)
+        return deadline_of(self.due(), self.config.host, self.budget, self.now)
+
+    def emergency_deadline(self, event: Event) -> Deadline:
+        if event.powering_off and event.power_off is not None:
+            return Deadline.at(event.power_off + self.budget.kill_at - KILL_MARGIN)
+        return self.deadline(event)
