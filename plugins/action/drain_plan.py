@@ -1,0 +1,60 @@
+# Copyright (c) The hostgrace maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Decide the next step of a fleet drain, and share its jobs out among the hosts that carry the play."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from itertools import cycle
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._core.errors import HostgraceError
+from ..module_utils._fleet.calls import CONTROLLER
+from ..module_utils._fleet.procedure import table
+from ..module_utils._fleet.run import Row
+from ..plugin_utils._fleet_setup import Fleet
+from ..plugin_utils._journal import Job, Journal
+
+
+class ActionModule(ActionBase):
+    _VALID_ARGS = frozenset({"journal", "lanes"})
+    _requires_connection = False
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        name = self._task.args.get("journal")
+        try:
+            journal = Journal(name) if name else Journal.begin(Fleet(self, task_vars).setup())
+        except HostgraceError as error:
+            return {"failed": True, "msg": str(error)}
+        jobs, rows = journal.advance()
+        # Every job is delegated, so any host can carry it. More lanes than forks would only add skipped tasks.
+        alive = task_vars["ansible_play_batch"]
+        lanes = [host for host in self._task.args.get("lanes") or alive if host in alive][: task_vars["ansible_forks"]]
+        step = {"journal": journal.name, "lanes": lanes, "done": not jobs}
+        return {**step, **_share_out(journal, jobs, lanes), **({} if jobs else _report(rows))}
+
+
+def _share_out(journal: Journal, jobs: list[Job], lanes: list[str]) -> dict[str, Any]:
+    places = journal.setup.places
+    shares: dict[str, Any] = {"calls": {}, "tasks": {}}
+    for job, lane in zip(jobs, cycle(lanes)):
+        call = job.first
+        item = {"job": job.name, "host": call.host, "become": call.host != CONTROLLER and not places[call.host].prefix}
+        if call.op == "run_tasks":
+            shares["tasks"].setdefault(lane, []).append({**item, **call.args})
+        else:
+            shares["calls"].setdefault(lane, []).append(item)
+    doings = dict.fromkeys(call.op.replace("_", " ") for job in jobs for call in job.calls.values())
+    return {**shares, "title": ", ".join(doings)}
+
+
+def _report(rows: list[Row]) -> dict[str, Any]:
+    return {
+        "changed": any(row.changed for row in rows),
+        "rows": [asdict(row) for row in rows],
+        "table": table(rows),
+        "trouble": "; ".join(f"{row.host}: {row.outcome}: {row.why}" for row in rows if row.failed),
+    }

@@ -1,0 +1,77 @@
+"""`drain`, `restore` and `reconcile`, from the first look to the table of what happened."""
+
+from __future__ import annotations
+
+from .calls import CallFailed, Clock, Flow, side_by_side
+from .draining import drain_due
+from .failover import pinned_hosts, settle_role
+from .pools import Order, Pool
+from .record import IN
+from .restoring import restore_returned
+from .run import Row, Run
+from .survey import Sight, survey
+
+MOST_ROUNDS = 12
+
+
+def carry_out(order: Order, pools: list[Pool], clock: Clock) -> Flow[list[Row]]:
+    hurry = order.hint is not None and not order.check
+    reports = yield from side_by_side(_settle(Run(order, pool, clock, hurry)) for pool in pools)
+    return [row for rows in reports for row in rows]
+
+
+def _settle(run: Run) -> Flow[list[Row]]:
+    try:
+        for _ in range(MOST_ROUNDS):
+            if not (yield from _round(run)) or run.order.check:
+                break
+        else:
+            raise CallFailed("other runs keep changing this pool; run again")
+    except CallFailed as error:
+        run.report(run.pool.name, "stopped", str(error), topic="pool", failed=True)
+    return sorted(run.rows.values(), key=lambda row: row.host)
+
+
+def _round(run: Run) -> Flow[bool]:
+    """Look, and do what is called for, the most urgent first. Return whether to look again."""
+    mode, tried = run.order.mode, len(run.tried)
+    run.unsettled = False
+    sights = yield from survey(run)
+    for sight in sights.values():
+        _describe(run, sight)
+    if (yield from settle_role(run, sights)) or run.unsettled:
+        return True
+    skipped = any(not sight.asked and sight.entry.stage != IN for sight in sights.values())
+    run.hurry = False
+    if mode != "restore":
+        yield from drain_due(run, sights, pinned_hosts(run, sights))
+    if mode == "reconcile" and len(run.tried) > tried and not run.order.check:
+        return True  # a notice that came meanwhile goes before any wait for health
+    if mode != "drain":
+        yield from restore_returned(run, sights)
+    return run.unsettled or (mode == "reconcile" and (skipped or len(run.tried) > tried))
+
+
+def _describe(run: Run, sight: Sight) -> None:
+    """Say how the host stands. Whatever this run does to it later replaces that."""
+    if not sight.asked or {(sight.name, "drain"), (sight.name, "restore")} & run.tried:
+        return
+    aimed = run.is_aimed_at(sight.name)
+    if sight.entry.taken:
+        expected = run.order.mode == "restore" and aimed and (bool(sight.silence) or sight.name in run.order.named)
+        run.report(sight.name, "stays out", sight.reason or "it has not been restored yet", failed=expected)
+    elif sight.silence:
+        run.report(sight.name, "no answer", sight.silence, failed=aimed)
+    elif not sight.agent:
+        run.report(sight.name, "no agent", "it cannot tell of notices; run `protect`", failed=aimed)
+    else:
+        idle = [f"{key} is {standing}" for key, standing in sight.standings.items() if not standing.serving]
+        why = "; ".join([sight.reason or "no notice is due", *idle, *sight.faults.values()])
+        run.report(sight.name, "unchanged", why, failed=bool(sight.faults))
+
+
+def table(rows: list[Row]) -> list[str]:
+    cells = [("HOST", "POOL", "OUTCOME", "WHY")]
+    cells += [(row.host, row.pool, row.outcome + (" (failed)" if row.failed else ""), row.why) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]

@@ -1,0 +1,96 @@
+"""Put back what a drain took out, once the host is back and healthy."""
+
+from __future__ import annotations
+
+from .._core.durations import format_duration
+from .balancers import OPEN, HAProxySeat, Seat
+from .calls import Call, CallFailed, Flow, Guard, Stale, require, side_by_side, wait_for
+from .failover import rejoin
+from .record import IN, RESTORING, Wish
+from .run import Run
+from .survey import Sight
+
+RETRY = 3.0  # between tries of the user's health check
+STANDBY_PATIENCE = 8.0  # a standby may be meant to fail the balancer's check
+
+
+def restore_returned(run: Run, sights: dict[str, Sight]) -> Flow[None]:
+    back = [sight for sight in sights.values() if _has_work(run, sight)]
+    granted = yield from run.claim([Wish(sight.name, sight.entry.token, RESTORING) for sight in back], [])
+    yield from side_by_side(_restore(run, sights[name], run.guard(name)) for name in granted)
+
+
+def _has_work(run: Run, sight: Sight) -> bool:
+    if not sight.answers or sight.reason or (sight.name, "restore") in run.tried:
+        return False
+    if run.order.mode == "restore" and not (run.is_aimed_at(sight.name) or run.pool.together):
+        return False
+    return sight.entry.stage != IN or bool(sight.requests) or sight.name in run.record.former
+
+
+def _restore(run: Run, sight: Sight, guard: Guard) -> Flow[None]:
+    run.tried.add((sight.name, "restore"))
+    member, before = run.pool.members[sight.name], run.record.entry(sight.name).before
+    seats = [seat for seat in member.seats if before.get(seat.key) == OPEN]
+    notes = [f"{key} stays {state}, as it was before" for key, state in before.items() if state != OPEN]
+    if run.order.check:
+        run.report(sight.name, "would restore", "; ".join(notes), changed=True)
+        return
+    try:
+        _require_known(before, member.seats)
+        until = run.clock.now + member.restore_timeout
+        yield from _undo(run, sight, guard, until)
+        yield from rejoin(run, sight, guard)
+        yield from _pass_own_check(run, sight, until)
+        yield from _pass_balancer_checks(run, sight, seats, guard, until)
+        if not all(isinstance(seat, HAProxySeat) for seat in seats):  # only HAProxy's host can refuse a stale run
+            yield from run.advance(sight.name, guard)
+        yield from side_by_side(seat.put_back(guard) for seat in seats)
+        yield from run.advance(sight.name, guard, stage=IN)
+    except Stale:
+        run.report(sight.name, "left", "a later run has taken it over")
+    except CallFailed as error:
+        run.report(sight.name, "stays out", str(error), failed=True)
+    else:
+        run.report(sight.name, "restored", "; ".join(notes), changed=True)
+
+
+def _require_known(before: dict[str, str], seats: list[Seat]) -> None:
+    """A balancer that was renamed would otherwise keep the host out for good, with the record saying it is in."""
+    if seats and before and not before.keys() & {seat.key for seat in seats}:
+        raise CallFailed(f"it was taken out of {', '.join(before)}, which hostgrace_drain_from no longer lists")
+
+
+def _undo(run: Run, sight: Sight, guard: Guard, until: float) -> Flow[None]:
+    # Even with nothing to lift, this shows the host our token, so that it refuses a drain that stalled.
+    yield from require(Call(sight.name, "lift", {"requests": sight.requests}, guard))
+    pending = sight.requests or sight.agent.get("drained") or sight.agent.get("undos")
+    if pending and not (yield from wait_for(Call(sight.name, "is_undone"), run.clock, until)):
+        raise CallFailed(f"its hooks are not undone {_patience(run, sight)}; see `hostgrace status` there")
+
+
+def _pass_own_check(run: Run, sight: Sight, until: float) -> Flow[None]:
+    member = run.pool.members[sight.name]
+    while member.healthy:
+        try:
+            yield from member.healthy.run(sight.name, {"host": sight.name}, member.restore_timeout)
+            return
+        except CallFailed as error:
+            if run.clock.now + RETRY >= until:
+                raise CallFailed(f"it is not healthy {_patience(run, sight)}: {error}") from None
+        yield from wait_for(Call(sight.name, "pause"), run.clock, run.clock.now + RETRY)
+
+
+def _pass_balancer_checks(run: Run, sight: Sight, seats: list[Seat], guard: Guard, until: float) -> Flow[None]:
+    standby = run.pool.has_role and sight.name != run.record.role.holder
+    # A seat that is open again, after a reload or a run that was cut off, is not to be disturbed.
+    seats = [seat for seat in seats if seat.key not in sight.standings or not sight.standings[seat.key].serving]
+    yield from side_by_side(seat.start_checks(guard) for seat in seats)
+    until = run.clock.now + STANDBY_PATIENCE if standby else max(until, run.clock.now + STANDBY_PATIENCE)
+    passed = yield from side_by_side(seat.comes_up(run.clock, until) for seat in seats)
+    if not all(passed) and not standby:
+        raise CallFailed(f"it fails the health check of {seats[passed.index(False)].key} {_patience(run, sight)}")
+
+
+def _patience(run: Run, sight: Sight) -> str:
+    return f"after {format_duration(run.pool.members[sight.name].restore_timeout)}"

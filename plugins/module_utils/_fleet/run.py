@@ -1,0 +1,76 @@
+"""One run's work on one pool: its link to the coordinator, and what it has to report."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .calls import Call, CallFailed, Clock, Flow, Guard, require
+from .pools import Order, Pool
+from .record import Record, Wish
+
+
+@dataclass(frozen=True)
+class Row:
+    host: str
+    pool: str
+    outcome: str
+    why: str = ""
+    failed: bool = False
+    changed: bool = False
+
+
+@dataclass
+class Run:
+    order: Order
+    pool: Pool
+    clock: Clock
+    hurry: bool = False  # an event waits, so don't ask hosts that are already out: they may be off, and slow to ask
+    record: Record = field(default_factory=Record)  # as of our latest transaction
+    rows: dict[tuple[str, str], Row] = field(default_factory=dict)  # by host and topic
+    silent: dict[str, str] = field(default_factory=dict)  # hosts that are not worth asking again, and why
+    tried: set[tuple[str, str]] = field(default_factory=set)  # by host and action: nothing is tried twice
+    unsettled: bool = False  # another run changed the record under us, so we must look again
+
+    def is_aimed_at(self, host: str) -> bool:
+        return host in (self.order.named or self.order.targets)
+
+    def report(self, host: str, outcome: str, why: str = "", *, topic: str = "service", **flags: bool) -> None:
+        self.rows[host, topic] = Row(host, self.pool.name, outcome, why, **flags)
+
+    def guard(self, host: str) -> Guard:
+        return Guard(f"{self.pool.name}-host-{host}", self.record.entry(host).token)
+
+    def read_record(self) -> Flow[None]:
+        self.record = Record.load((yield from self._ask("read_record")))
+
+    def claim(self, wishes: list[Wish], available: list[str]) -> Flow[list[str]]:
+        """Write our intent. Return the hosts that are ours to act on; the record then has the stage of each."""
+        minimum = self.pool.min_available
+        if self.order.check or not wishes:
+            return self.record.claim(wishes, available, minimum, self.clock.now)
+        granted = yield from self._transact(
+            "claim", wishes=list(map(asdict, wishes)), available=available, minimum=minimum
+        )
+        self.unsettled |= len(granted) < len(wishes)
+        return list(granted)
+
+    def advance(self, host: str, guard: Guard, **changes: Any) -> Flow[None]:
+        yield from self._transact("advance", host=host, token=guard.token, changes=changes)
+
+    def change_role(self, token: int, **changes: Any) -> Flow[None]:
+        if self.order.check:
+            self.record.change_role(token, changes, self.clock.now)
+        else:
+            yield from self._transact("change_role", token=token, changes=changes)
+
+    def _transact(self, op: str, **args: Any) -> Flow[Any]:
+        answer = yield from self._ask(op, **args)
+        self.record = Record.load(answer["record"])
+        return answer["result"]
+
+    def _ask(self, op: str, **args: Any) -> Flow[Any]:
+        try:
+            return (yield from require(Call(self.pool.coordinator, op, {"pool": self.pool.name, **args})))
+        except CallFailed as error:
+            raise CallFailed(f"cannot use the record on the coordinator: {error}") from None

@@ -1,0 +1,155 @@
+"""From the inventory and the variables to the pools that a run of the drain role works on. This touches no host."""
+
+from __future__ import annotations
+
+import os
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..module_utils._core import schema
+from ..module_utils._core.durations import parse_duration
+from ..module_utils._core.errors import ConfigError
+from ..module_utils._core.paths import Paths
+from ..module_utils._fleet.calls import CONTROLLER
+from ..module_utils._fleet.pools import MODES, Order, Pool
+from ..module_utils._fleet.settings import read_pool
+from ._request import read_prefix
+from ._variables import PREFIX, Variables
+
+CONTROLLER_FOLDER = "~/.local/state/hostgrace/fleet"
+ANSWER_TIMEOUT = 20.0
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where our files are on a host."""
+
+    prefix: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class Setup:
+    order: Order
+    pools: list[Pool]
+    places: dict[str, Place]
+    answer_timeout: float
+
+
+class Fleet:
+    """The inventory, as the host that runs `action` sees it."""
+
+    def __init__(self, action: Any, task_vars: Mapping[str, Any]) -> None:
+        self._action = action
+        self._vars = task_vars
+        self._own = Variables(action._templar, task_vars)
+        self._groups = {name: list(map(str, hosts)) for name, hosts in task_vars["groups"].items()}
+        self._hosts = set(self._groups["all"])
+        in_inventory = set(task_vars["hostvars"][task_vars["inventory_hostname"]])
+        self._play_vars = {name: task_vars[name] for name in task_vars if name not in in_inventory}
+
+    def setup(self) -> Setup:
+        order = self._order()
+        pools = [self.pool(name) for name in self._pool_names(order)]
+        hosts = {
+            CONTROLLER,
+            *(host for pool in pools for host in (pool.coordinator, *pool.members, *pool.balancer_hosts())),
+        }
+        timeout = self._own.read("drain_answer_timeout", parse_duration) or ANSWER_TIMEOUT
+        return Setup(order, pools, {host: self.place(host) for host in hosts}, timeout)
+
+    def pool(self, name: str) -> Pool:
+        with schema.within(f"pool {name}"):
+            members = [host for host in self._groups[name] if self.pool_of(host) == name]
+            pool = read_pool(name, members, self._lookup, self._find_file)
+            if pool.coordinator == CONTROLLER and {"awx_job_id", "tower_job_id"} & set(self._vars):
+                raise ConfigError(
+                    "AWX keeps no files between jobs, so the record cannot be on the controller;"
+                    " set hostgrace_drain_coordinator to a host outside the pool"
+                )
+        return pool
+
+    def pool_of(self, host: str) -> str | None:
+        name: str | None = self._lookup(host, "drain_pool", schema.text)
+        if name is not None and name not in self._groups:
+            hint = schema.suggest(name, self._groups)
+            raise ConfigError(f"hostgrace_drain_pool: the inventory has no group {name!r}; {hint}")
+        return name if name and host in self._groups[name] else None
+
+    def place(self, host: str) -> Place:
+        prefix = self._lookup(host, "prefix", read_prefix) or ""
+        folder = CONTROLLER_FOLDER if host == CONTROLLER and not prefix else f"{Paths(prefix).state}/fleet"
+        return Place(prefix, folder)
+
+    def _order(self) -> Order:
+        targets = frozenset(map(str, self._vars["ansible_play_hosts_all"]))
+        named = frozenset(self._own.read("drain_hosts", schema.words(self._known_host)) or [])
+        if outside := sorted(named - targets):
+            raise ConfigError(f"hostgrace_drain_hosts names {outside[0]}, which the target or the limit leaves out")
+        return Order(
+            mode=self._own.read("drain_mode", schema.choice(MODES)) or "drain",
+            targets=targets,
+            named=named,
+            hint=self._hint(targets),
+            fenced=frozenset(self._own.read("drain_fenced", schema.words(schema.text)) or []),
+            check=bool(self._action._task.check_mode),
+        )
+
+    def _known_host(self, raw: Any) -> str:
+        if (host := schema.text(raw)) not in self._hosts:
+            raise ConfigError(
+                f"the inventory has no host {host!r:.60}; {schema.suggest(host, sorted(self._hosts)[:50])}"
+            )
+        return host
+
+    def _hint(self, targets: frozenset[str]) -> str | None:
+        """The hint comes from an event, so it is only ever compared: never templated, matched or shown."""
+        raw = self._vars.get("hostgrace_event_host")
+        if raw is None or raw == "":
+            return min(targets) if len(targets) == 1 and self._vars.get("ansible_limit") else None
+        for host in targets:
+            if host == raw:
+                return host
+        raise ConfigError("hostgrace_event_host is not the name of a host in this run, so nothing was done")
+
+    def _pool_names(self, order: Order) -> list[str]:
+        chosen = order.named | ({order.hint} if order.hint else set())
+        pools = {host: self.pool_of(host) for host in sorted(chosen or order.targets)}
+        if chosen and (lone := [host for host, pool in pools.items() if pool is None]):
+            raise ConfigError(f"{lone[0]} is in no pool; set hostgrace_drain_pool to a group that it is in")
+        if not any(pools.values()):
+            raise ConfigError("no host of this run is in a pool; set hostgrace_drain_pool to the name of their group")
+        return sorted({pool for pool in pools.values() if pool})
+
+    def _lookup(self, host: str, key: str, reader: schema.Reader[Any]) -> Any:
+        """Read a variable as `host` has it, or else as the play or the role has it."""
+        known = host in self._hosts or host == CONTROLLER
+        host_vars = self._vars["hostvars"][host] if known else {}
+        if PREFIX + key in host_vars:
+            return Variables(_AsIs(), host_vars).read(key, reader)
+        if PREFIX + key not in self._play_vars:
+            return None
+        scope = ChainMap({"inventory_hostname": host}, host_vars, self._play_vars)
+        return Variables(self._action._templar.copy_with_new_env(available_variables=scope), scope).read(key, reader)
+
+    def _find_file(self, raw: Any) -> str:
+        """For our own playbooks, the playbook's folder is the collection's, so look in the user's too."""
+        name = os.path.expanduser(schema.text(raw))
+        folders = [self._vars.get("playbook_dir"), self._vars.get("inventory_dir"), os.getcwd()]
+        ours = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "playbooks")
+        for folder in (str(folder) for folder in folders if folder and folder != ours):
+            if os.path.isfile(path := os.path.join(folder, name)):
+                return path
+        raise ConfigError(
+            f"found no task file {name!r:.200} beside the playbook or the inventory, or in the current folder;"
+            " write a command as {run: COMMAND}"
+        )
+
+
+class _AsIs:
+    """Stands in for a templar: what comes out of `hostvars` has been templated already."""
+
+    def template(self, value: Any) -> Any:
+        return value
