@@ -141,7 +141,7 @@ def test_the_event_reaches_a_hook_as_data(agent):
     agent.configure(grace_period=300)
     agent.watch()
     agent.let_it_read()
-    agent.vm.set("maintenance-event", "A_NEW_VALUE")
+    agent.vm.set("instance/maintenance-event", "A_NEW_VALUE")
     wait_until(lambda: (event := agent.status()["event"]) and event["hooks_done"], "the hook")
     environment = dict(line.split("=", 1) for line in (agent.files / "env").read_text().splitlines())
     event = json.loads((agent.files / "event").read_text())
