@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._core.paths import Paths
-from . import control, systemd
+from . import control, processes, systemd
 
 
 def request(paths: Paths, do: str, **options: Any) -> Any:
@@ -25,7 +25,7 @@ def request(paths: Paths, do: str, **options: Any) -> Any:
 
 def shutdown(paths: Paths) -> None:
     """Run the hooks if the system is going down. Under a prefix there is no systemd to ask, so trust the caller."""
-    began = _process_start()
+    began = time.monotonic() - processes.own_age()  # systemd's timeout counts the interpreter's start too
     ending = "poweroff" if paths.prefix else systemd.ending()
     if ending is None:
         print("the system is not going down, so no hook runs; to rehearse, use `hostgrace drill`")
@@ -48,10 +48,3 @@ def recover(paths: Paths) -> None:
         if json.load(config).get("watcher"):
             return
     request(paths, "recover")
-
-
-def _process_start() -> float:
-    """When systemd started us, on the monotonic clock: its timeout counts the interpreter's start too."""
-    with open("/proc/self/stat", "rb") as stat:
-        ticks = int(stat.read().rpartition(b")")[2].split()[19])
-    return time.monotonic() - (time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK"))

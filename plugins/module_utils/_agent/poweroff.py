@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable
 from functools import cached_property, partial
 
-from .._core import tracking
 from .._core.durations import format_duration
 from .._core.situation import KILL_MARGIN
-from .._core.state import DRILL, REQUEST, Stop
+from .._core.state import Stop
 from .._core.verdict import Verdict, judge
 from .executor import Executor
 from .origin import Origin, find_origin
@@ -47,7 +46,7 @@ class PowerOff:
             readings = self._provider.look(LOOK_TIMEOUT, urgent_only=True)
             for reading in readings:
                 self._executor.post(partial(self._executor.observe, reading))
-            if self._executor.call(self._is_listed):
+            if self._executor.call(self._engine.listed):
                 return True
             if any(reading.notices is None for reading in readings):
                 break
@@ -68,12 +67,6 @@ class PowerOff:
         if self.reboot or not self._engine.config.managed or not (self._provider and self._provider.stops_by_button):
             return Origin()
         return find_origin()
-
-    def _is_listed(self) -> bool:
-        """A notice that we took to be over counts too: this may be the stop that it meant."""
-        engine = self._engine
-        listed = (item for item in engine.state.tracked if item.source not in (REQUEST, DRILL))
-        return any(tracking.is_near(item, engine.config.host, engine.now, going_down=True) for item in listed)
 
     def _decide(self, stop: Stop, verdict: Verdict) -> None:
         stop.runs_hooks |= verdict.runs_hooks

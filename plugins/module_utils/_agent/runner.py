@@ -20,10 +20,9 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 CANNOT_START = 127
 
 
-class _Child:
-    def __init__(self, run_id: str) -> None:
-        self.run_id = run_id
-        self.pid: int | None = None
+class _Child(processes.Family):
+    def __init__(self, run_id: str, born: float = 0.0) -> None:
+        super().__init__(run_id, born)
         self.halted = False
         self.output = b""
 
@@ -58,19 +57,19 @@ class Runner:
             "HOSTGRACE_HOOK": start.hook.name,
             processes.TAG: start.run.id,
         }
-        child = self._children[start.run.id] = _Child(start.run.id)
+        child = self._children[start.run.id] = _Child(start.run.id, processes.uptime())
         in_background(self._run, child, start, environment)
 
     def halt(self, halt: Halt) -> None:
         child = self._children.get(halt.run.id) or _Child(halt.run.id)  # an earlier executor may have left it
         child.halted = True
-        (processes.kill if halt.force else processes.terminate)(child.run_id, child.pid)
+        (child.kill if halt.force else child.terminate)()
 
     def unblock_stops(self) -> None:
         """At power-off, systemd keeps every service up until we are done, so a hook's `systemctl stop` would wait
         for itself. Repeat each such command of root's, telling systemd to ignore the order."""
         for child in list(self._children.values()):
-            for pid in processes.family(child.run_id, child.pid) - self._unblocked:
+            for pid in child.members() - self._unblocked:
                 with suppress(OSError):
                     program, *args = map(os.fsdecode, processes.read(pid, "cmdline").removesuffix(b"\0").split(b"\0"))
                     if os.path.basename(program) == "systemctl" and "stop" in args and _is_root(pid):
@@ -82,8 +81,8 @@ class Runner:
             code = self._execute(child, start, environment)
         except (OSError, ValueError, KeyError) as error:
             code, child.output = CANNOT_START, f"cannot start: {error}".encode(errors="replace")
-        del self._children[child.run_id]
-        self._finished(child.run_id, code, child.output.decode(errors="replace"))
+        del self._children[start.run.id]
+        self._finished(start.run.id, code, child.output.decode(errors="replace"))
 
     def _execute(self, child: _Child, start: Start, environment: dict[str, str]) -> int:
         identity = _become(start.hook.user, environment)
@@ -100,14 +99,14 @@ class Runner:
             start_new_session=True,
             **identity,
         )
-        child.pid = process.pid
+        child.leader = process.pid
         if child.halted:
-            processes.kill(child.run_id, child.pid)
+            child.kill()
         with suppress(OSError), open(f"/proc/{process.pid}/oom_score_adj", "w") as score:
             score.write("0")  # the watcher's shelter from the OOM killer is not for hooks
         reader = in_background(child.collect, process.stdout)
         code = process.wait()
-        while child.halted and processes.family(child.run_id, child.pid):
+        while child.halted and child.members():
             time.sleep(0.1)  # it isn't over until its children are, and SIGKILL is on its way
         reader.join(0.05)  # what it left running in the background may hold the pipe open
         return code

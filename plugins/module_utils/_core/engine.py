@@ -154,7 +154,8 @@ class Engine(Situation):
         if not stop and not any(item.source == DRILL for item in due) and (advice := self.advice()):
             causes["advisory"] = advice[0].notice.detail
         if pressing and stop:
-            causes.setdefault("shutdown", "the host is going down")
+            causes.update({item.notice.kind: item.notice.detail for item in self.listed()})
+            causes["shutdown"] = "the host is going down"
         if causes and not state.event:
             state.event = Event(self._new_id(), self.now, drill=bool(due) and not pressing)
         if state.event and state.event.ended is None:

@@ -7,7 +7,7 @@ from .budget import Budget
 from .config import Config
 from .deadline import Deadline, deadline_of
 from .schedule import Job
-from .state import DRILL, Event, State, Tracked
+from .state import DRILL, REQUEST, Event, State, Tracked
 
 KILL_MARGIN = 0.5  # we kill just before systemd would, and so live to record it
 
@@ -23,6 +23,11 @@ class Situation:
             for item in self.state.tracked
             if item.source == DRILL or tracking.is_due(item, self.config.host, self.now, going_down)
         ]
+
+    def listed(self) -> list[Tracked]:
+        """The cloud's notices that can explain a shutdown. One that we took to be over may have meant this one."""
+        cloud = (item for item in self.state.tracked if item.source not in (REQUEST, DRILL))
+        return [item for item in cloud if tracking.is_near(item, self.config.host, self.now, going_down=True)]
 
     def advice(self) -> list[Tracked]:
         """The advisories that someone has asked to act on."""

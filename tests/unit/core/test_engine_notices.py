@@ -128,9 +128,12 @@ def test_a_notice_outlives_the_owners_reboot_until_the_latest_that_it_can_mean()
     assert world.started == ["save", "save:undo"]
 
 
-def test_a_later_power_off_runs_the_hooks_again():
-    world = drained_world()
-    world.press_button(outside=False)
+@pytest.mark.parametrize("outside", [False, True])
+def test_a_later_power_off_runs_the_hooks_again(outside):
+    world = World(hook("save", events="terminate"))
+    world.read(TERMINATE)
+    world.finish("save")
+    world.press_button(outside)
     world.reboot()
     world.press_button()
     assert world.started == ["save", "save"]
