@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import select
 import socket
 import threading
@@ -10,6 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import pytest
+import yaml
 
 from plugins.module_utils._agent.notify.courier import Courier
 from plugins.module_utils._agent.notify.outbox import CAPACITY, LIFETIME
@@ -17,6 +19,7 @@ from plugins.module_utils._core.paths import Paths
 from plugins.module_utils._core.targets import read_targets
 from tests.simulator.awx import Awx, Template
 from tests.simulator.receiver import Receiver
+from tests.support.ansible import CHECKOUT
 from tests.support.certificates import self_signed
 from tests.support.waiting import wait_until
 
@@ -280,3 +283,17 @@ def test_a_callback_needs_no_token_and_waits_out_an_earlier_job(agent):
         courier.flush(30)
     assert [(job.launch_type, job.limit, job.extra_vars) for job in awx.jobs] == [("callback", "web1", HINT)] * 2
     assert not any("Authorization" in each.headers for each in awx.requests)
+
+
+def test_the_examples_in_the_manual_deliver(agent, receiver):
+    manual = (CHECKOUT / "docs/notify.md").read_text() + (CHECKOUT / "docs/awx.md").read_text()
+    examples = [yaml.safe_load(block) for block in re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)]
+    targets = [target for example in examples for target in example["hostgrace_notify"]]
+    templates = [Template("hostgrace reconcile", host_config_key="the-callback-key", **PROMPTS)] * 42
+    with Awx(*templates) as awx, Awx(*templates, prefix="/api/controller/v2") as aap:
+        awx.addresses["web1"], aap.token = "127.0.0.1", "a-token-with-write-scope"
+        servers = {"webhook": receiver, "slack": receiver, "awx_callback": awx, "awx": aap}
+        courier = agent.start(*({**target, "url": servers[target["type"]].url} for target in targets))
+        courier.send(message("failed"))
+        courier.flush(30)
+    assert (len(receiver.accepted), len(awx.jobs), len(aap.jobs)) == (2, 1, 1)

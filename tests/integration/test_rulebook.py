@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+
 import pytest
 import requests
 
@@ -40,6 +42,19 @@ def test_a_host_that_is_not_a_plain_name_makes_no_event(host):
 def test_bad_settings_are_refused(settings, complaint):
     with pytest.raises(ValueError, match=complaint):
         notifications.listener_settings(settings)
+
+
+def test_a_due_event_goes_first_and_a_burst_from_one_host_becomes_one_event():
+    async def scenario():
+        queue = asyncio.Queue()
+        gate = notifications.Gate(queue)
+        for host, stage in [("a", "boot"), ("a", "over"), ("b", "over"), ("a", "due")]:
+            await gate.put({"payload": {"version": 1, "host": host, "stage": stage}})
+        events = [await queue.get() for _ in range(3)]
+        await gate.put({"payload": {"version": 1, "host": "a", "stage": "failed"}})
+        return [tuple(event.values()) for event in [*events, await queue.get()]]
+
+    assert asyncio.run(scenario()) == [("a", "due"), ("a", "boot"), ("b", "over"), ("a", "failed")]
 
 
 def test_it_does_not_listen_without_a_token(ansible, tmp_path):

@@ -6,7 +6,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import re
-from typing import Any
+from typing import Any, cast
 
 from ansible_rulebook.event_source import webhook
 
@@ -16,6 +16,7 @@ description:
   - Listens for the messages of C(hostgrace_notify) targets of type C(webhook).
   - An event has only the keys C(host) and C(stage), both checked. ansible-rulebook gives the whole event to Ansible as
     variables, where text would be evaluated as Jinja, and takes a limit from it. So nothing else is passed on.
+  - A message of stage C(due) passes at once. A host's other messages within one second become one event.
 options:
   token:
     description: The bearer token that senders must show, of at least 16 characters.
@@ -45,6 +46,7 @@ EXAMPLES = r"""
 
 STAGES = ("due", "failed", "over", "host_failure", "boot")
 HOST_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
+GATHER = 1.0  # seconds: after a reboot a host sends several messages at once, and one run serves them all
 
 logger = logging.getLogger(__name__)
 
@@ -74,13 +76,22 @@ class Gate:
 
     def __init__(self, queue: asyncio.Queue[Any]) -> None:
         self._queue = queue
+        self._gathering: dict[str, asyncio.Task[None]] = {}  # by host
 
     async def put(self, posted: dict[str, Any]) -> None:
-        if event := checked(posted["payload"]):
-            await self._queue.put(event)
-        else:
+        event = checked(posted["payload"])
+        if event is None:
             logger.warning("Dropped a message: it is not of version 1 with a known stage and a plain host name")
+        elif event["stage"] == "due":
+            await self._queue.put(event)
+        elif event["host"] not in self._gathering:
+            self._gathering[event["host"]] = asyncio.create_task(self._put_later(event))
+
+    async def _put_later(self, event: dict[str, str]) -> None:
+        await asyncio.sleep(GATHER)
+        del self._gathering[event["host"]]
+        await self._queue.put(event)
 
 
 async def main(queue: asyncio.Queue[Any], args: dict[str, Any]) -> None:
-    await webhook.main(Gate(queue), listener_settings(args))
+    await webhook.main(cast("asyncio.Queue[Any]", Gate(queue)), listener_settings(args))  # it only calls put

@@ -1,0 +1,4 @@
+---
+collections:
+  - name: https://git.example.org/hostgrace/cloud.git  # your copy of this repository
+    type: git
