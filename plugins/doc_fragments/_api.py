@@ -50,10 +50,10 @@ options:
     description:
       - The path of a service account's JSON key, or the key itself.
       - By default E(GCP_SERVICE_ACCOUNT_FILE) or E(YC_SERVICE_ACCOUNT_KEY_FILE).
-    type: path
+    type: raw
   service_account_contents:
     description: A service account's JSON key. On Compute Engine, by default E(GCP_SERVICE_ACCOUNT_CONTENTS).
-    type: jsonarg
+    type: raw
   service_account_email:
     description: On Compute Engine, which of the VM's accounts to use; by default E(GCP_SERVICE_ACCOUNT_EMAIL).
     type: str

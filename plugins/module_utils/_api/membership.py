@@ -47,7 +47,7 @@ def run(params: Mapping[str, Any], check_mode: bool) -> Json:
     moving = ([] if held else places[:1]) if present else held
     after = before + moving if present else [member for member in before if member not in held]
     warnings = group.caution(moving, after) if moving and not present else []
-    if "instance" in options and vm is None:
+    if "instance" in options and not places:
         warnings.append(f"there is no VM {options['instance']!r}, so nothing was taken out of {options['group']}")
     if moving and not check_mode:
         if options.get("wait", True):

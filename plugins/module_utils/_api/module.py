@@ -25,8 +25,9 @@ def argument_spec(**own: Json) -> Json:
         "timeout": {"type": "str", "default": "5m"},
         "auth_kind": {"type": "str"},
         "access_token": {"type": "str", "no_log": True},
-        "service_account_file": {"type": "path", "no_log": True},  # Terraform's users put the key itself here
-        "service_account_contents": {"type": "jsonarg", "no_log": True},
+        # Either may hold the key itself. They are raw because Ansible doesn't mask a value that it has converted.
+        "service_account_file": {"type": "raw", "no_log": True},
+        "service_account_contents": {"type": "raw", "no_log": True},
         "service_account_email": {"type": "str"},
         "scopes": {"type": "list", "elements": "str"},
         **own,

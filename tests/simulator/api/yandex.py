@@ -87,7 +87,8 @@ class YandexApi(Api):
         return task
 
     def add_group(self, name: str, vms: list[dict]) -> str:
-        self.groups[group_id := new_id("enp")] = [target(vm) for vm in vms]
+        group_id = new_id("enp")
+        self.groups[group_id] = [target(vm) for vm in vms]
         return group_id
 
     def members(self, group: str) -> list[str]:

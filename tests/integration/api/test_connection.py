@@ -1,0 +1,139 @@
+"""Credentials and the retry policy."""
+
+from __future__ import annotations
+
+import json
+
+import pytest
+
+from plugins.module_utils._api import credentials, events, gce, info, transport
+from plugins.module_utils._api.connect import connect
+from plugins.module_utils._core.errors import HostgraceError
+
+VARIABLES = {
+    "gce": ("GCP_PROJECT", "GCP_ACCESS_TOKEN", "GCP_SERVICE_ACCOUNT_FILE", "GCE_METADATA_HOST"),
+    "yandex": ("YC_FOLDER_ID", "YC_TOKEN", "YC_SERVICE_ACCOUNT_KEY_FILE", "YC_METADATA_ADDR"),
+}
+
+
+@pytest.fixture(autouse=True)
+def vm(request):
+    if "api" in request.fixturenames:
+        request.getfixturevalue("api").add_vm("vm")
+
+
+def names(api, **options):
+    return info.run({**api.options, "access_token": None, "query": "[].name", **options}, False)["instances"]
+
+
+def simulate(api, **options):
+    event = {"instance": "vm", "confirm": "vm", "action": "simulate", "force": True}
+    return events.run({**api.options, **event, **options}, False)
+
+
+def is_write(call):
+    return "simulate" in call.path
+
+
+def test_default_addresses(monkeypatch):
+    """Only strings are compared: connect() sends nothing."""
+    assert (gce.API, credentials.METADATA_HOST) == ("https://compute.googleapis.com", "169.254.169.254")
+    options = {"provider": "YC", "access_token": "unused"}
+    assert connect(options).host("operation") == "https://operation.api.cloud.yandex.net"
+    monkeypatch.setenv("YC_ENDPOINT", "api.yandexcloud.kz:443")
+    assert connect(options).host("compute") == "https://compute.api.yandexcloud.kz"
+
+
+def test_keys_as_file_text_or_mapping(api, tmp_path):
+    (path := tmp_path / "key.json").write_text("\ufeff" + json.dumps(api.key(), indent=1).replace("\n", "\r\n"))
+    assert names(api, service_account_file=str(path)) == ["vm"]
+    assert names(api, service_account_file=json.dumps(api.key())) == ["vm"]
+    assert names(api, service_account_contents=api.key(), auth_kind="ServiceAccount") == ["vm"]
+
+
+def test_the_environment_fills_in_but_never_overrides(api, monkeypatch, tmp_path):
+    project, token, key, _ = VARIABLES[api.provider]
+    (netrc := tmp_path / "netrc").write_text("default login me password secret")
+    monkeypatch.setenv("NETRC", str(netrc))
+    monkeypatch.setenv(project, api.project)
+    monkeypatch.setenv(key, json.dumps(api.key()))
+    assert names(api, project=None) == ["vm"]
+    monkeypatch.setenv(key, str(tmp_path / "missing"))
+    monkeypatch.setenv(token, f"Bearer {api.token}\r\n")
+    assert names(api) == ["vm"]
+    monkeypatch.setenv(token, "stale")
+    assert names(api, service_account_contents=api.key()) == ["vm"]
+
+
+def test_the_machines_account_goes_to_an_endpoint_only_on_request(api, monkeypatch):
+    monkeypatch.setenv(VARIABLES[api.provider][3], api.url.removeprefix("http://"))
+    with pytest.raises(HostgraceError, match="not sent to an api_endpoint unasked"):
+        names(api)
+    assert api.calls == []
+    assert names(api, auth_kind="machineaccount") == ["vm"]
+
+
+@pytest.mark.parametrize("api", ["gce"], indirect=True)
+def test_googles_default_credentials(api, monkeypatch, tmp_path):
+    (path := tmp_path / "key.json").write_text(json.dumps({**api.key(), "project_id": api.project}))
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(path))
+    assert names(api, auth_kind="application") == ["vm"]
+
+
+def test_bad_credentials_are_named_but_not_shown(api):
+    for options, reason in (
+        ({"access_token": "SECRET\nX-Other: 1"}, "expected one token"),
+        ({"service_account_file": "SECRET"}, "cannot read the file"),
+        ({"service_account_contents": '{"private_key": SECRET'}, "JSON key file"),
+        ({"service_account_contents": {"private_key": "SECRET"}}, "is not a .* key"),
+        ({"service_account_contents": {**api.key(), "private_key": "SECRET"}}, "damaged"),
+        ({"service_account_contents": {**api.key(), "id": "x", "client_email": "x@y"}}, "known"),
+        ({"auth_kind": "accesstoken"}, "needs access_token"),
+        ({"api_endpoint": api.url.replace("//", "//me:SECRET@")}, "no user"),
+    ):
+        with pytest.raises(HostgraceError, match=reason) as raised:
+            names(api, **options)
+        assert "SECRET" not in str(raised.value)
+
+
+def test_a_token_that_expires_during_the_wait_is_renewed(api):
+    api.fail("expired", when=lambda call: "/operations/" in call.path)
+    simulate(api, access_token=None, service_account_contents=api.key())
+    assert (api.events, len(api.tokens)) == (["vm"], 3)
+
+
+def test_a_lost_answer_does_not_repeat_the_change(api):
+    api.fail("lost", 2, is_write)
+    simulate(api)
+    assert [call.status for call in api.calls if is_write(call)] == [200, 200, 200]
+    assert (api.events, len(api.operations)) == (["vm"], 1)
+
+
+@pytest.mark.parametrize("fault", ["throttled", "busy"])
+def test_busy_answers_outlast_the_limit_on_faults(api, fault):
+    api.fail(fault, transport.FAULT_TRIES + 1, is_write)
+    assert simulate(api)["changed"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "tries", "reason"),
+    [
+        ("forbidden", 1, "403"),
+        ("expired", 1, "expired or invalid"),
+        ("unavailable", transport.FAULT_TRIES, "503"),
+        ("garbage", transport.FAULT_TRIES, "not answered with a JSON object"),
+        ("lost", transport.FAULT_TRIES, "got no answer"),
+    ],
+)
+def test_lasting_faults_end_the_task(api, fault, tries, reason):
+    api.fail(fault, float("inf"))
+    with pytest.raises(HostgraceError, match=reason):
+        simulate(api)
+    assert len(api.calls) == tries
+
+
+def test_the_timeout_ends_a_wait_and_names_the_operation(api):
+    api.stalled = lambda: True
+    with pytest.raises(HostgraceError, match="may yet succeed; gave up within the timeout of 2s") as raised:
+        simulate(api, timeout=2)
+    assert next(iter(api.operations)) in str(raised.value)
