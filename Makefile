@@ -42,3 +42,12 @@ packages:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement $<
 	touch $@
+
+.PHONY: demo
+demo: .venv-demo/installed
+	@.venv-demo/bin/python -m tests.demo
+
+.venv-demo/installed:
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip install --quiet 'ansible-core>=2.16'
+	touch $@

@@ -1,13 +1,17 @@
 ---
-- name: Check the target
-  hosts: localhost
+- name: Check that a target is given
+  hosts: all:localhost
   gather_facts: false
   tasks:
-    - name: Require a target that names some host
+    - name: Require hostgrace_target
       ansible.builtin.assert:
-        that: query('ansible.builtin.inventory_hostnames', hostgrace_target | default('!all')) | length > 0
-        fail_msg: Say which hosts of the inventory to remove hostgrace from, as in -e hostgrace_target=web
+        that: hostgrace_target is defined
+        fail_msg: Say which hosts to remove hostgrace from, as in -e hostgrace_target=web
         quiet: true
+      run_once: true  # noqa: run-once[task]
+
+- name: Check the target
+  ansible.builtin.import_playbook: _require_target.yml
 
 - name: Remove hostgrace
   hosts: "{{ hostgrace_target | default('!all') }}"

@@ -140,7 +140,7 @@ def test_sloppy_input_and_secrets_from_check_mode_to_removal(ansible, vm, tmp_pa
     assert checked.changed == 1
     assert not prefix.exists()
     assert "+TimeoutStopSec=50" in checked.output
-    assert "did you mean hostgrace_lead_time?" in checked.output
+    assert "did you mean hostgrace_lead_time?" in " ".join(checked.output.split())
 
     applied = ansible.playbook(PROTECT, *arguments)
     assert "hooks until 40s" in applied.output
@@ -240,8 +240,6 @@ def test_the_collection_installs_from_git_and_unprotect_needs_a_target(ansible, 
 
     inventory = hosts(vm, one={"hostgrace_prefix": tmp_path / "root"})
     assert ansible.playbook(PROTECT, inventory, env=env).changed == 1
-    for variables in ({}, {"hostgrace_target": "typo"}):
-        assert (
-            "Say which hosts" in ansible.playbook(UNPROTECT, inventory, variables=variables, env=env, fails=True).output
-        )
+    for variables, message in (({}, "Say which hosts"), ({"hostgrace_target": "typo"}, "No host matches")):
+        assert message in ansible.playbook(UNPROTECT, inventory, variables=variables, env=env, fails=True).output
     assert (tmp_path / "root/usr/local/bin/hostgrace").exists()
