@@ -21,6 +21,7 @@ def test_units_are_stopped_in_turn_and_only_those_that_ran_come_back(lab, ansibl
         "app": f"[Service]\n{IDLE}\n[Install]\nWantedBy=multi-user.target\n",
         "sidecar": f"[Unit]\nRequires=app.service\n[Service]\n{IDLE}\n",
         "worker@": f"[Service]\n{IDLE}\n",
+        "job": f"[Service]\nType=oneshot\n{IDLE}\n",
         "spare": f"[Service]\n{IDLE}\n",
         "trainer": "[Service]\nExecStart=/srv/train\n",
         "stubborn": f"[Service]\n{IDLE}\nKillSignal=SIGCONT\nTimeoutStopSec=0.5\n",
@@ -29,11 +30,12 @@ def test_units_are_stopped_in_turn_and_only_those_that_ran_come_back(lab, ansibl
         host.write(f"/etc/systemd/system/{name}.service", text)
     running = ["app", "sidecar", "worker@1", "worker@2", "trainer", "stubborn"]
     host.run(f"systemctl daemon-reload && systemctl enable app && systemctl start {' '.join(running)}")
+    host.run("systemctl start --no-block job")
     vm = Protected(lab, ansible, host)
     save = {"send": "usr1", "units": "trainer", "wait_for_file": "/srv/step-*.pt", "wait_for_exit": True}
     hooks = [
         {"name": "save", "signal": save},
-        {"name": "stop", "stop_units": "app, spare, worker@*", "phase": ["notice", "shutdown"]},
+        {"name": "stop", "stop_units": "app, job, spare, worker@*", "phase": ["notice", "shutdown"]},
         {"name": "slow", "stop_units": "stubborn"},
         {"name": "typo", "stop_units": "ap"},
         hook("look", "systemctl is-active app worker@1 > /var/log/seen || true", order=80),
@@ -56,6 +58,7 @@ def test_units_are_stopped_in_turn_and_only_those_that_ran_come_back(lab, ansibl
     vm.boot()
     wait_until(vm.history, "the undos")
     assert up() == running
+    assert host.run("systemctl show --value --property ActiveState job") == "activating"
     troubles = {name: note for (name, _), note in results().items() if note != "ok"}
     assert troubles.keys() == {"slow", "typo"}
     assert "killed stubborn.service" in troubles["slow"]

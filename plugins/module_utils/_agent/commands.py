@@ -18,6 +18,7 @@ from . import display, history, settings
 from .client import request
 from .drill import judge_drill
 from .status import Document, closed_event, history_document, status
+from .steps.memory import Memory
 
 REQUESTERS = ("operator", "playbook", "peer")
 
@@ -49,6 +50,8 @@ def _drain(paths: Paths, args: Namespace) -> int:
 
 def _restore(paths: Paths, args: Namespace) -> int:
     request(paths, "restore", by=args.by, skip_undo=args.skip_undo, wait=not args.no_wait)
+    for hook in args.skip_undo:
+        Memory(paths, hook).forget()  # or its next undo would reverse these changes after all
     return _outcome(paths, args, lambda document: not document["event"])
 
 

@@ -58,7 +58,7 @@ def drill_text(event: Document, budget: Document, verdict: Document) -> str:
     runs = [run for run in event["runs"] if run["phase"] != "undo"]
     late = [run for run in runs if power_off is not None and (run["began"] or math.inf) >= power_off]
     return _page(
-        [f"Drill of a {event['kind']} event, {_date(event['began'])}"],
+        [f"Drill: {event['kind']}, {_date(event['began'])}"],
         _section("At the notice", _runs([run for run in runs if run not in late], event["began"])),
         _section(f"At power-off ({_budget(budget)})", _runs(late, power_off, budget)),
         _section("Afterwards", _runs(undos, event["began"])),
@@ -173,11 +173,12 @@ def _bar(run: Document, origin: float, budget: Document) -> str:
     """Draw the window, with # while the hook ran and | where the hooks' and the emergency hooks' time ends."""
 
     def column(seconds: float) -> int:
-        return int(max(0, min(BAR_WIDTH - 1, seconds * BAR_WIDTH / budget["window"])))
+        return round(float(max(0, min(BAR_WIDTH - 1, seconds * BAR_WIDTH / budget["window"]))))
 
     cells = ["."] * BAR_WIDTH
     if run["began"] is not None and run["ended"] is not None and run["status"] != "skipped":
-        for index in range(column(run["began"] - origin), column(run["ended"] - origin) + 1):
+        first = column(run["began"] - origin)
+        for index in range(first, max(first + 1, column(run["ended"] - origin))):
             cells[index] = "#"
     for limit in ("kill_at", "hooks_until"):
         cells.insert(column(budget[limit]), "|")

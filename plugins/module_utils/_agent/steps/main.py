@@ -20,7 +20,7 @@ def main(paths: Paths, argv: Sequence[str]) -> int:
     if not known or not {OPTIONS_VARIABLE, "HOSTGRACE_HOOK"} <= os.environ.keys():
         raise HostgraceError("only the agent calls `step`; to try a ready-made hook, use `hostgrace drill`")
     name, action = argv
-    memory = Memory(paths, f"{name} {os.environ['HOSTGRACE_HOOK']}")
+    memory = Memory(paths, os.environ["HOSTGRACE_HOOK"])
     try:
         getattr(import_module(f".{name}", __package__), action)(json.loads(os.environ[OPTIONS_VARIABLE]), memory)
     except (HostgraceError, OSError) as error:

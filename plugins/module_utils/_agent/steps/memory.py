@@ -20,9 +20,9 @@ class Memory:
     One copy outlasts a reboot. The other, in /run, serves when the disk is full or read-only.
     """
 
-    def __init__(self, paths: Paths, owner: str) -> None:
-        name = f"step-{hashlib.sha256(owner.encode()).hexdigest()[:16]}.json"
-        self._owner = owner
+    def __init__(self, paths: Paths, hook: str) -> None:
+        name = f"step-{hashlib.sha256(hook.encode()).hexdigest()[:16]}.json"
+        self._hook = hook
         self._copies = [Path(paths.run, name), Path(paths.state, name)]
         self._lists: dict[str, list[str]] = {}
         for copy in filter(Path.exists, self._copies):
@@ -34,7 +34,7 @@ class Memory:
     def add(self, key: str, names: Iterable[str]) -> None:
         """Call this before making the change."""
         self._merge(key, names)
-        data = json.dumps({"version": VERSION, "hook": self._owner, "lists": self._lists}).encode()
+        data = json.dumps({"version": VERSION, "hook": self._hook, "lists": self._lists}).encode()
         for copy in self._copies:
             try:
                 write_file(str(copy), data, durable=True)

@@ -11,13 +11,14 @@ from ..._core.paths import SHUTDOWN_UNIT, WATCHER_UNIT
 from .tools import call, say
 
 _DEPENDANTS = ("RequiredBy", "BoundBy", "ConsistsOf")
-_PROPERTIES = ("Id", "LoadState", "ActiveState", "MainPID", "Result", *_DEPENDANTS)
+_PROPERTIES = ("Id", "LoadState", "ActiveState", "MainPID", "Result", "Type", "RemainAfterExit", *_DEPENDANTS)
 
 
 class Unit(NamedTuple):
     name: str
     exists: bool
     is_up: bool
+    is_job: bool  # a oneshot, whose start lasts as long as its work
     pid: int
     result: str
     dependants: tuple[str, ...]  # systemd stops these with it, but does not start them with it
@@ -47,10 +48,11 @@ def refuse_missing(units: Iterable[Unit]) -> None:
 
 def start(names: list[str]) -> None:
     """Start those of `names` that are down. One that has gone since, as a transient unit does, is passed over."""
-    down = [unit.name for unit in find(names) if unit.exists and not unit.is_up] if names else []
-    if down:
-        call("systemctl", "start", "--", *down)
-        say(f"started {', '.join(down)}")
+    down = [unit for unit in find(names) if unit.exists and not unit.is_up] if names else []
+    for is_job, options in ((False, []), (True, ["--no-block"])):
+        if group := [unit.name for unit in down if unit.is_job == is_job]:
+            call("systemctl", "start", *options, "--", *group)
+            say(f"started {', '.join(group)}")
 
 
 def _unit(block: str) -> Unit:
@@ -59,6 +61,7 @@ def _unit(block: str) -> Unit:
         name=facts["Id"],
         exists=facts["LoadState"] != "not-found",
         is_up=facts["ActiveState"] not in ("inactive", "failed", "deactivating"),
+        is_job=facts.get("Type") == "oneshot" and facts.get("RemainAfterExit") != "yes",
         pid=int(facts.get("MainPID", 0)),
         result=facts.get("Result", "success"),
         dependants=tuple(name for key in _DEPENDANTS for name in shlex.split(facts.get(key, ""))),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 
@@ -30,4 +31,4 @@ def wait_until(condition: Callable[[], object], limit: float = math.inf, poll: f
 
 
 def say(text: str) -> None:
-    print(text, flush=True)  # the hook may be killed at any moment
+    print(text, file=sys.stderr)
