@@ -297,7 +297,7 @@ def test_azure_approval_is_opt_in_and_needs_success_and_no_other_vm(agent, case)
     (agent.files / "slow").unlink()
     wait_for_hooks(agent)
     if case == "approved":
-        agent.vm.wait_for(lambda: agent.vm.approved)
+        wait_until(lambda: agent.status()["notices"][0]["seconds_left"] == 0, "the event's early start")
     agent.let_it_read()
     posted = [json.loads(request.body) for request in agent.vm.requests if request.body and request.status == 200]
     assert posted == [{"StartRequests": [{"EventId": agent.vm.events["terminate"]["EventId"]}]}] * (case == "approved")
