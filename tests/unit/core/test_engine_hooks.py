@@ -2,169 +2,169 @@
 
 import pytest
 
-from tests.support.world import PREEMPT, TERMINATE, World, config_of, hook
+from tests.support.paper_host import PREEMPT, TERMINATE, PaperHost, config_of, hook
 
 LAST_RESORT = hook("dump", phase="emergency")
 
 
 def announced(*hooks, **host):
-    world = World(*hooks, **host)
-    world.read()
-    world.read(TERMINATE)
-    return world
+    vm = PaperHost(*hooks, **host)
+    vm.read()
+    vm.read(TERMINATE)
+    return vm
 
 
-def began(world, name):
-    return next(run.began for run in world.state.event.runs if run.hook == name) - world.state.event.began
+def began(vm, name):
+    return next(run.began for run in vm.state.event.runs if run.hook == name) - vm.state.event.began
 
 
 def test_equal_orders_run_side_by_side_and_a_failure_stops_nothing():
-    world = announced(hook("c", order=60), hook("a"), hook("b"))
-    assert world.started == ["a", "b"]
-    world.finish("a", exit_code=1)
-    assert world.started == ["a", "b"]
-    world.finish("b")
-    assert world.started == ["a", "b", "c"]
-    assert [message.stage for message in world.messages] == ["due", "failed"]
+    vm = announced(hook("c", order=60), hook("a"), hook("b"))
+    assert vm.started == ["a", "b"]
+    vm.finish("a", exit_code=1)
+    assert vm.started == ["a", "b"]
+    vm.finish("b")
+    assert vm.started == ["a", "b", "c"]
+    assert [message.stage for message in vm.messages] == ["due", "failed"]
 
 
 def test_a_hook_behind_one_that_hangs_starts_in_time_for_what_it_needs():
-    world = announced(hook("hangs", order=1), hook("b", order=2, needs=20), hook("c", needs=10), grace_period=60)
-    world.wait(59)
-    assert (began(world, "b"), began(world, "c")) == (29.5, 49.5)
+    vm = announced(hook("hangs", order=1), hook("b", order=2, needs=20), hook("c", needs=10), grace_period=60)
+    vm.wait(59)
+    assert (began(vm, "b"), began(vm, "c")) == (29.5, 49.5)
 
 
 def test_a_guessed_deadline_kills_nothing_skips_nothing_and_keeps_the_order():
-    world = announced(hook("slow", order=1, needs="20m"), hook("next", needs=5))
-    world.wait(1800, tick=5)
-    assert world.started == ["slow"] and not world.signals
+    vm = announced(hook("slow", order=1, needs="20m"), hook("next", needs=5))
+    vm.wait(1800, tick=5)
+    assert vm.started == ["slow"] and not vm.signals
 
 
 def test_a_hooks_own_timeout_brings_sigterm_then_sigkill_but_no_emergency():
-    world = announced(hook("slow", timeout=8), LAST_RESORT)
-    world.wait(20)
-    assert world.signals == [("slow", "TERM", 8), ("slow", "KILL", 13)]
-    assert world.statuses() == [("slow", "timed_out")]
+    vm = announced(hook("slow", timeout=8), LAST_RESORT)
+    vm.wait(20)
+    assert vm.signals == [("slow", "TERM", 8), ("slow", "KILL", 13)]
+    assert vm.statuses() == [("slow", "timed_out")]
 
 
 @pytest.mark.parametrize(("window", "term", "kill"), [(60, 40, 49.5), (30, 20, 24.5), (120, 100, 109.5)])
 def test_the_budget_stages(window, term, kill):
-    world = World(hook("stubborn"), LAST_RESORT, window=window)
-    world.press_button()
-    world.wait(window)
-    assert began(world, "dump") == term
-    assert world.signals[0] == ("stubborn", "TERM", term)
-    assert {signal for signal in world.signals if signal[1] == "KILL"} == {
+    vm = PaperHost(hook("stubborn"), LAST_RESORT, window=window)
+    vm.press_button()
+    vm.wait(window)
+    assert began(vm, "dump") == term
+    assert vm.signals[0] == ("stubborn", "TERM", term)
+    assert {signal for signal in vm.signals if signal[1] == "KILL"} == {
         ("stubborn", "KILL", kill),
         ("dump", "KILL", kill),
     }
 
 
 def test_a_running_hook_goes_on_at_the_button_under_the_tighter_budget():
-    world = announced(hook("save", timeout="8m"))
-    world.wait(100)
-    world.press_button()
-    world.wait(45)
-    assert world.started == ["save"] and world.signals == [("save", "TERM", 140)]
+    vm = announced(hook("save", timeout="8m"))
+    vm.wait(100)
+    vm.press_button()
+    vm.wait(45)
+    assert vm.started == ["save"] and vm.signals == [("save", "TERM", 140)]
 
 
 def test_a_hook_that_cannot_fit_is_skipped_and_calls_up_the_emergency_hooks():
-    world = World(hook("checkpoint", needs="5m"), LAST_RESORT, window=30)
-    world.read(PREEMPT)
-    assert world.statuses() == [("checkpoint", "skipped"), ("dump", "running")]
+    vm = PaperHost(hook("checkpoint", needs="5m"), LAST_RESORT, window=30)
+    vm.read(PREEMPT)
+    assert vm.statuses() == [("checkpoint", "skipped"), ("dump", "running")]
 
 
 def test_a_hook_skipped_at_a_short_notice_gets_its_chance_at_power_off():
-    world = announced(hook("save", needs=15), grace_period=5)
-    world.wait(5)
-    world.press_button()
-    assert world.statuses() == [("save", "skipped"), ("save", "running")]
+    vm = announced(hook("save", needs=15), grace_period=5)
+    vm.wait(5)
+    vm.press_button()
+    assert vm.statuses() == [("save", "skipped"), ("save", "running")]
 
 
 def test_a_hook_of_both_phases_runs_for_each_but_never_beside_itself():
-    world = World(hook("save", phase=["notice", "shutdown"]))
-    world.press_button()
-    assert world.started == ["save"]
-    world.finish_all()
-    assert world.started == ["save", "save:shutdown"]
+    vm = PaperHost(hook("save", phase=["notice", "shutdown"]))
+    vm.press_button()
+    assert vm.started == ["save"]
+    vm.finish_all()
+    assert vm.started == ["save", "save:shutdown"]
 
 
 def test_after_a_restart_only_what_was_cut_off_runs_again():
-    world = announced(hook("a"), hook("b"))
-    world.finish("a")
-    world.restart()
-    assert world.started == ["a", "b", "b"]
+    vm = announced(hook("a"), hook("b"))
+    vm.finish("a")
+    vm.restart()
+    assert vm.started == ["a", "b", "b"]
 
 
 def test_after_a_pulled_plug_the_record_tells_each_hooks_fate():
-    world = announced(hook("a", order=1), hook("b", order=2), hook("c", order=3))
-    world.finish("a")
-    world.reboot()
-    assert world.statuses(world.history[0]) == [("a", "ok"), ("b", "cut_off"), ("c", "never_began")]
+    vm = announced(hook("a", order=1), hook("b", order=2), hook("c", order=3))
+    vm.finish("a")
+    vm.reboot()
+    assert vm.statuses(vm.history[0]) == [("a", "ok"), ("b", "cut_off"), ("c", "never_began")]
 
 
 def test_undos_survive_an_edit_and_a_reboot_run_in_reverse_and_are_retried():
-    world = announced(hook("a", order=1, undo="x"), hook("b", order=2, undo="y"), hook("c", order=3, undo="z"))
-    world.finish("a")
-    world.config = config_of([])
-    world.reboot()
-    world.finish("b:undo", exit_code=1)
-    world.wait(1)
-    world.finish("b:undo", exit_code=1)
-    assert world.state.drained and world.state.undos[-1].attempts == 2
-    world.reboot()
-    world.finish_all()
-    assert world.started == ["a", "b", "b:undo", "b:undo", "b:undo", "a:undo"]
-    assert not world.state.drained
+    vm = announced(hook("a", order=1, undo="x"), hook("b", order=2, undo="y"), hook("c", order=3, undo="z"))
+    vm.finish("a")
+    vm.config = config_of([])
+    vm.reboot()
+    vm.finish("b:undo", exit_code=1)
+    vm.wait(1)
+    vm.finish("b:undo", exit_code=1)
+    assert vm.state.drained and vm.state.undos[-1].attempts == 2
+    vm.reboot()
+    vm.finish_all()
+    assert vm.started == ["a", "b", "b:undo", "b:undo", "b:undo", "a:undo"]
+    assert not vm.state.drained
 
 
 def test_an_edit_mends_an_undo_that_has_failed():
-    world = announced(hook("a", undo=["typo"]))
-    world.finish("a")
-    world.engine.config = config_of([hook("a", undo=["mended"])])
-    world.read()
-    assert world.alive["a:undo"].argv == ["typo"]
-    world.finish("a:undo", exit_code=127)
-    world.wait(1)
-    assert world.alive["a:undo"].argv == ["mended"]
+    vm = announced(hook("a", undo=["typo"]))
+    vm.finish("a")
+    vm.engine.config = config_of([hook("a", undo=["mended"])])
+    vm.read()
+    assert vm.alive["a:undo"].argv == ["typo"]
+    vm.finish("a:undo", exit_code=127)
+    vm.wait(1)
+    assert vm.alive["a:undo"].argv == ["mended"]
 
 
 def test_a_running_undo_does_not_delay_the_next_event():
-    world = announced(hook("a", undo="x"))
-    world.finish("a")
-    world.read()
-    world.read(TERMINATE)
-    assert list(world.alive) == ["a"] and world.state.drained
+    vm = announced(hook("a", undo="x"))
+    vm.finish("a")
+    vm.read()
+    vm.read(TERMINATE)
+    assert list(vm.alive) == ["a"] and vm.state.drained
 
 
 def test_a_pool_member_notifies_at_once_and_holds_until_it_is_released():
-    world = announced(hook("stop"), drain_pool="web")
-    world.engine.release("another event")
-    world.wait(30)
-    assert world.messages[0].stage == "due" and not world.started and not world.state.drained
-    world.engine.release(world.state.event.id)
-    world.step()
-    assert world.started == ["stop"] and world.state.drained
+    vm = announced(hook("stop"), drain_pool="web")
+    vm.engine.release("another event")
+    vm.wait(30)
+    assert vm.messages[0].stage == "due" and not vm.started and not vm.state.drained
+    vm.engine.release(vm.state.event.id)
+    vm.step()
+    assert vm.started == ["stop"] and vm.state.drained
 
 
 @pytest.mark.parametrize(("grace", "marker"), [(None, 44), ("10m", 584)])
 def test_with_no_word_a_pool_member_goes_ahead_at_the_last_moment_marker_first(grace, marker):
-    world = announced(hook("stop", needs=5), drain_pool="web", grace_period=grace)
-    world.wait(marker - 0.25)
-    assert not world.state.drained
-    world.wait(0.25)
-    assert world.state.drained and not world.started
-    world.wait(20)
-    assert began(world, "stop") == marker + 10
+    vm = announced(hook("stop", needs=5), drain_pool="web", grace_period=grace)
+    vm.wait(marker - 0.25)
+    assert not vm.state.drained
+    vm.wait(0.25)
+    assert vm.state.drained and not vm.started
+    vm.wait(20)
+    assert began(vm, "stop") == marker + 10
 
 
 @pytest.mark.parametrize(("needs", "pause"), [(None, 10), (16, 3)])
 def test_a_pool_member_that_is_held_back_waits_for_the_button(needs, pause):
-    world = announced(hook("stop", needs=needs), drain_pool="web", window=30)
-    world.engine.keep_waiting(world.state.event.id)
-    world.wait(300)
-    assert not world.state.drained
-    world.press_button()
-    assert world.state.drained and not world.started
-    world.wait(15)
-    assert began(world, "stop") == 300 + pause
+    vm = announced(hook("stop", needs=needs), drain_pool="web", window=30)
+    vm.engine.keep_waiting(vm.state.event.id)
+    vm.wait(300)
+    assert not vm.state.drained
+    vm.press_button()
+    assert vm.state.drained and not vm.started
+    vm.wait(15)
+    assert began(vm, "stop") == 300 + pause

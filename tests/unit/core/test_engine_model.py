@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.world import ADVICE, MIGRATE, PREEMPT, TERMINATE, World, config_of, dated, hook
+from tests.support.paper_host import ADVICE, MIGRATE, PREEMPT, TERMINATE, PaperHost, config_of, dated, hook
 
 SEQUENCES, BATCHES, LENGTH = 10_000, 4, 25
 SOURCES = {"event": [(), (), (TERMINATE,), (MIGRATE,)], "spot": [(), (), (PREEMPT,)], "plans": [(), (ADVICE,)]}
@@ -29,7 +29,7 @@ def random_config(dice):
     return config_of(hooks, drain_pool=dice.choice([None, None, "web"]), grace_period=dice.choice([None, 60]))
 
 
-class Model(World):
+class Model(PaperHost):
     def __init__(self, dice, tally):
         super().__init__(config=random_config(dice), window=dice.choice([30, 60]))
         self.dice, self.tally = dice, tally

@@ -15,7 +15,7 @@ from plugins.module_utils._core.fit import fit
 from plugins.module_utils._core.hooks import read_hooks
 from plugins.module_utils._core.state import State
 from plugins.module_utils._core.verdict import judge
-from tests.support.world import TERMINATE, World, config_of, hook
+from tests.support.paper_host import TERMINATE, PaperHost, config_of, hook
 
 JUNK = [None, True, -1, 1e400, float("nan"), "", " ", "\0", "é", "2m", [], [[]], {}, {"a": {}}, {1: 2}, "x" * 70000]
 
@@ -91,16 +91,16 @@ def test_junk_anywhere_in_a_configuration_is_read_or_refused_but_never_crashes()
 
 
 def test_junk_anywhere_in_the_state_is_refused_or_harmless():
-    world = World(hook("a", undo="x"))
-    world.read(TERMINATE)
+    vm = PaperHost(hook("a", undo="x"))
+    vm.read(TERMINATE)
     refused = 0
-    for damaged in mutations(json.loads(records.dump(world.state)), 3000):
+    for damaged in mutations(json.loads(records.dump(vm.state)), 3000):
         try:
             state = records.load(State, json.dumps(damaged).encode())
         except ValueError:
             refused += 1
             continue
-        survivor = World(hook("a", undo="x"))
+        survivor = PaperHost(hook("a", undo="x"))
         survivor.engine.state = state
         survivor.restart()
         survivor.reboot()
