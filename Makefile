@@ -51,3 +51,7 @@ demo: .venv-demo/installed
 	$(PYTHON) -m venv .venv-demo
 	.venv-demo/bin/pip install --quiet 'ansible-core>=2.16'
 	touch $@
+
+.PHONY: bench
+bench: setup
+	$(BIN)/python -m tests.bench $(ROWS)
