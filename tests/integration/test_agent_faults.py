@@ -155,7 +155,14 @@ def test_history_is_bounded_and_keeps_the_newest(tmp_path):
     paths = Paths(str(tmp_path))
     os.makedirs(paths.state)
     for number in range(1000):
-        history.append(paths, history.line_for(Event(str(number), 0.0, ["migrate"], "x" * 5000)))
+        history.append(paths, history.line_for(Event(str(number), 0.0, ["migrate"], detail="x" * 5000)))
     kept = [int(event.id) for event in history.newest_first(paths)]
     assert len(kept) > 190 and kept == list(range(999, 999 - len(kept), -1))
     assert sum(file.stat().st_size for file in Path(paths.state).iterdir()) < 2.1 * history.MAX_FILE
+
+
+def test_a_new_configuration_is_taken_up_although_nobody_says_so(agent):
+    agent.vm.announce("terminate", starts_in=7200)
+    agent.watch()
+    agent.configure(lead_time="3h")
+    agent.expect("save")

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from .._core.errors import ConfigError
+from .._core.errors import ConfigError, HostgraceError
 from .._core.paths import Paths
 from . import control, systemd
 from .executor import Executor
@@ -55,10 +55,9 @@ def stand_in(paths: Paths) -> Iterator[None]:
 def _leave(executor: Executor, began: float) -> None:
     """Finish the running hooks, then go. In a shutdown that nobody has told us of, a notice still gets its hooks."""
     engine = executor.engine
-    ending = systemd.ending() if engine.config.managed and not engine.state.stop else None
-    with executor.kept_alive():
+    with executor.kept_alive(), suppress(HostgraceError):
         executor.quit()
-        if ending:
+        if engine.config.managed and not engine.state.stop and (ending := systemd.ending()):
             Requests(executor).shutdown(began, ending == "reboot", when="announced")
 
 

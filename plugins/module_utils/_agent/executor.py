@@ -50,6 +50,7 @@ class Executor:
         self._runner = Runner(paths, lambda *result: self.post(lambda: self.engine.finish(*result)))
         self._unblocker = Worker("unblock")
         self._stop_reading = threading.Event()
+        self._config_stamp = settings.stamp(paths)
         config, data, complaint = settings.current(paths)
         self.engine = Engine(self._store.load(), config, settings.budget_of(config), 0.0, os.urandom(2).hex())
         self.provider = settings.provider_of(config)
@@ -115,6 +116,7 @@ class Executor:
         self.flush(0.5)
 
     def reload(self) -> None:
+        self._config_stamp = settings.stamp(self.paths)
         try:
             config, data = settings.read_file(self.paths.config)
         except ConfigError as error:
@@ -162,7 +164,9 @@ class Executor:
 
     def _is_up_again(self) -> bool:
         """A soft reboot keeps the boot id. So does a made-up one without systemd, which a new watcher stands for."""
-        return systemd.ending() is None if self.engine.config.managed else self.watching
+        with suppress(HostgraceError):
+            return systemd.ending() is None if self.engine.config.managed else self.watching
+        return False
 
     def _set_clock(self, state: State) -> None:
         """Follow the system clock only while no timer runs. Dates are converted anew at each read."""
@@ -194,7 +198,7 @@ class Executor:
         starts = [effect for effect in effects if isinstance(effect, Start)]
         for effect in effects:
             if isinstance(effect, Halt):
-                self._runner.halt(effect)
+                self._runner.halt(effect, age=self.engine.now - effect.run.began)
         self._store.remember(state, [effect.event for effect in effects if isinstance(effect, Archive)])
         if starts and state.event:
             self._start(starts, state.event)
@@ -247,6 +251,8 @@ class Executor:
         facts = {"pid": os.getpid(), "watching": self.watching, "archive": sys.argv[0], "store_error": error}
         if self._sight.report(self.paths, **facts):
             systemd.tell("READY=1\nWATCHDOG=1")
+            if settings.stamp(self.paths) != self._config_stamp:  # `protect` was cut off before it could tell us
+                self.reload()
         if self.quitting:
             systemd.tell("EXTEND_TIMEOUT_USEC=3000000")
         self._outreach.refresh_metrics(changed)

@@ -82,6 +82,6 @@ class PowerOff:
 
     def _is_done(self) -> bool:
         engine, event = self._engine, self._engine.state.event
-        if not event or not event.powering_off or event.power_off is None:
+        if not event or not (event.powering_off or event.running):
             return True
-        return engine.hooks_done(event) or engine.now > event.power_off + engine.budget.kill_at - KILL_MARGIN / 3
+        return engine.hooks_done(event) or engine.now > engine.emergency_deadline(event).known + KILL_MARGIN * 2 / 3

@@ -15,7 +15,7 @@ _TICKS = os.sysconf("SC_CLK_TCK")
 class Family:
     """The live processes that are in a hook's session or carry its tag, and their descendants."""
 
-    def __init__(self, run_id: str, born: float = 0.0) -> None:
+    def __init__(self, run_id: str, born: float) -> None:
         """Processes from before `born` are not looked into: a read can block on one that is stuck, as on a GPU."""
         self._tag, self._born = f"\0{TAG}={run_id}\0".encode(), born - 1
         self.leader: int | None = None

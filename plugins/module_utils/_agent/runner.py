@@ -21,7 +21,7 @@ CANNOT_START = 127
 
 
 class _Child(processes.Family):
-    def __init__(self, run_id: str, born: float = 0.0) -> None:
+    def __init__(self, run_id: str, born: float) -> None:
         super().__init__(run_id, born)
         self.halted = False
         self.output = b""
@@ -60,8 +60,9 @@ class Runner:
         child = self._children[start.run.id] = _Child(start.run.id, processes.uptime())
         in_background(self._run, child, start, environment)
 
-    def halt(self, halt: Halt) -> None:
-        child = self._children.get(halt.run.id) or _Child(halt.run.id)  # an earlier executor may have left it
+    def halt(self, halt: Halt, age: float) -> None:
+        """The run may be one that an earlier executor started, `age` seconds ago."""
+        child = self._children.get(halt.run.id) or _Child(halt.run.id, processes.uptime() - age)
         child.halted = True
         (child.kill if halt.force else child.terminate)()
 

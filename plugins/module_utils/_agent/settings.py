@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from .._core import schema
@@ -25,6 +26,13 @@ def read_file(path: str) -> tuple[Config, bytes]:
             raise ConfigError(f"not JSON: {error}") from None
         budget_of(config)
     return config, data
+
+
+def stamp(paths: Paths) -> int | None:
+    """Return something that changes with the file."""
+    with suppress(OSError):
+        return Path(paths.config).stat().st_ctime_ns
+    return None
 
 
 def last_good_file(paths: Paths) -> str:

@@ -81,7 +81,7 @@ def closed_event(event: Event) -> Document:
 
 def open_event(event: Event, situation: Situation) -> Document:
     document, host = closed_event(event), situation.config.host
-    document["drains"] = hold.drains(event, host)
+    document["drains"] = hold.drains(event.kinds, host)
     if event.ended is None:
         deadline, held = situation.deadline(event), hold.is_held(event, host)
         last_start = hold.last_start([job.hook for job in situation.pending(event)], deadline)

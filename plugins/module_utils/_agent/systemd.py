@@ -7,6 +7,8 @@ import socket
 import subprocess
 from contextlib import suppress
 
+from .._core.errors import HostgraceError
+
 _ENDINGS = {"poweroff.target": "poweroff", "halt.target": "poweroff", "exit.target": "poweroff"}
 _ENDINGS.update(dict.fromkeys(["reboot.target", "kexec.target", "soft-reboot.target"], "reboot"))
 
@@ -30,8 +32,14 @@ def is_down(unit: str) -> bool:
 
 def ending() -> str | None:
     """Return "poweroff" or "reboot" while the system is going down, and None while it is running."""
-    words = systemctl("list-jobs", "--no-legend", "--full").split()
-    return next((_ENDINGS[unit] for unit, job in zip(words, words[1:]) if unit in _ENDINGS and job == "start"), None)
+    for _ in range(3):
+        words = systemctl("list-jobs", "--no-legend", "--full").split()
+        for unit, job in zip(words, words[1:]):
+            if unit in _ENDINGS and job == "start":
+                return _ENDINGS[unit]
+        if state := systemctl("is-system-running").strip().removeprefix("unknown"):
+            return "poweroff" if state == "stopping" else None
+    raise HostgraceError("systemd does not say whether the system is going down")
 
 
 def tell(message: str) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import isfinite
+
 from . import hold, schedule
 from .durations import format_duration
 from .effects import Say
@@ -14,10 +16,11 @@ def dispatch(situation: Situation, runs: Runs) -> None:
     event, due = runs.event, situation.due()
     if event.drill and due:
         _advance_drill(situation, runs, due[0])
-    if event.powering_off:
+    if situation.button(event) is not None:
         _enforce_budget(situation, runs)
     runs.enforce_timeouts()
-    if (due or event.powering_off or situation.advice()) and not _holds(situation, runs):
+    if event.live_kinds and not _holds(situation, runs):
+        _revoke_skips(situation, runs)
         _start_jobs(situation, runs, emergency=False)
         _start_jobs(situation, runs, emergency=True)  # second, as a skip calls them up
 
@@ -45,7 +48,7 @@ def _holds(situation: Situation, runs: Runs) -> bool:
     """Set the marker when it is time, and return whether hooks must still wait."""
     event, state, host, now = runs.event, situation.state, situation.config.host, situation.now
     if not hold.is_held(event, host):
-        state.drained |= hold.drains(event, host)
+        state.drained |= hold.drains(event.live_kinds, host)
         return False
     hooks, deadline = [job.hook for job in situation.pending(event)], situation.deadline(event)
     if event.alone_since is None and now >= hold.marker_time(event, hooks, deadline, host):
@@ -54,6 +57,15 @@ def _holds(situation: Situation, runs: Runs) -> bool:
     if event.alone_since is not None and now >= hold.release_time(event, hooks, deadline, host):
         event.released = True
     return not event.released
+
+
+def _revoke_skips(situation: Situation, runs: Runs) -> None:
+    """A date that moves can make room for a hook that did not fit."""
+    for run in runs.event.runs:
+        if run.status == "skipped" and run.needs and run.phase == "notice" and not runs.event.powering_off:
+            left = situation.deadline(runs.event).known - situation.now
+            if isfinite(left) and left >= run.needs:
+                run.status, run.note = "never_began", "it did not fit until the date moved"
 
 
 def _start_jobs(situation: Situation, runs: Runs, emergency: bool) -> None:
@@ -68,5 +80,5 @@ def _start_jobs(situation: Situation, runs: Runs, emergency: bool) -> None:
         else:
             fitting.append(job)
     running = [run for run in event.running if (run.phase == "emergency") == emergency]
-    for job in schedule.ready(fitting, running, deadline.known - situation.now, event.powering_off):
+    for job in schedule.ready(fitting, running, situation.now, deadline.known, event.powering_off):
         runs.start(job, deadline)

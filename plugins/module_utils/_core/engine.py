@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from time import gmtime, strftime
 
-from . import hold, tracking
+from . import hold, schedule, tracking
 from .budget import Budget
 from .config import Config
 from .dispatch import dispatch
@@ -144,7 +144,7 @@ class Engine(Situation):
         state, stop = self.state, self.state.stop
         real = [item for item in due if item.source != DRILL]
         pressing = bool(real or (stop and stop.runs_hooks))
-        if pressing and state.event and (state.event.drill or state.event.ended is not None):
+        if pressing and state.event and (state.event.drill or self._overtakes(state.event, real)):
             self._runs(state.event).cut_off("a real event came")
             self._close(state.event, "gave way to a real event" if state.event.drill else "overtaken by a new event")
         if pressing:
@@ -163,15 +163,21 @@ class Engine(Situation):
             if pressing and stop:
                 state.event.power_off, state.event.powering_off = stop.began, True
 
+    def _overtakes(self, event: Event, due: list[Tracked]) -> bool:
+        """Whether new notices cut the undos short. A pause that no hook asks for does not."""
+        pause = not self.state.stop and all(item.notice.kind == "migrate" for item in due)
+        return event.ended is not None and (not pause or self.is_wanted("migrate"))
+
     def _join(self, event: Event, causes: dict[str, str], due: list[Tracked]) -> None:
         for item in due:
             item.due_since = item.due_since or self.now
+        event.due_kinds = list(causes)
         for kind, detail in causes.items():
             if kind not in event.kinds:
                 event.kinds.append(kind)
                 event.detail = detail if kind == event.kind else event.detail
                 self._say(f"event {event.id}: {kind} is due ({detail})")
-        draining = hold.drains(event, self.config.host)
+        draining = hold.drains(event.kinds, self.config.host)
         if self._notify("due", event, event.detail, "" if draining else event.kind) and hold.is_held(
             event, self.config.host
         ):
@@ -191,7 +197,7 @@ class Engine(Situation):
         if self.state.stop or event.running or self.due() or (only_advice and self.advice()):
             return
         self._note_never_began(event, "the event was over")
-        event.ended, event.powering_off = self.now, False
+        event.ended, event.powering_off, event.due_kinds = self.now, False, []
         for item in self.state.tracked:
             item.heeded |= "advisory" in event.kinds
         self._say(f"event {event.id} is over")
@@ -227,13 +233,14 @@ class Engine(Situation):
 
     def _note_never_began(self, event: Event, note: str) -> None:
         noted = {(run.hook, run.phase) for run in event.runs if run.status in ("never_began", "cut_off", "skipped")}
-        for job in self.pending(event):
+        kinds = [kind for kind in event.kinds if event.ended is None and (kind != "shutdown" or event.powering_off)]
+        for job in schedule.pending(event, kinds, self.config.hooks, self.state.boot):
             if (job.hook.name, job.phase) not in noted:
                 self._runs(event).pass_over(job, "never_began", note)
 
     def _record_host_failure(self) -> None:
         detail = "the host booted with no shutdown and no notice before it"
-        event = Event(self._new_id(), self.now, ["host_failure"], detail, ended=self.now, outcome="booted")
+        event = Event(self._new_id(), self.now, ["host_failure"], detail=detail, ended=self.now, outcome="booted")
         self._say(f"host failure: {detail}", trouble=True)
         self._notify("host_failure", event, detail)
         self._archive(event)

@@ -13,12 +13,12 @@ from .state import Event
 UNSTATED_NEEDS = 10.0  # reckoned for a hook that doesn't say what it needs
 
 
-def drains(event: Event, host: Host) -> bool:
-    return any(kind in host.drain_events for kind in event.kinds)
+def drains(kinds: list[str], host: Host) -> bool:
+    return any(kind in host.drain_events for kind in kinds)
 
 
 def is_held(event: Event, host: Host) -> bool:
-    return host.drain_pool is not None and drains(event, host) and not event.released and event.ended is None
+    return host.drain_pool is not None and drains(event.live_kinds, host) and not event.released
 
 
 def last_start(hooks: list[Hook], deadline: Deadline) -> float:

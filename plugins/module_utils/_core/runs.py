@@ -7,10 +7,11 @@ from .durations import format_duration
 from .effects import Effect, Halt, Say, Start
 from .hooks import Hook
 from .notices import KINDS
-from .schedule import Job, live_kinds
+from .schedule import Job
 from .state import Event, Run, State, Undo
 
 TERM_TO_KILL = 5.0
+UNKILLABLE = 2.0  # so long after SIGKILL, we go on without it
 UNDO_TIMEOUT = 300.0
 LONGEST_UNDO_PAUSE = 30.0
 MAX_SPARE_RUNS = 200  # records of runs that were cut off or never began, which a crash loop could pile up
@@ -23,9 +24,10 @@ class Runs:
     def start(self, job: Job, deadline: Deadline) -> None:
         hook = job.hook
         if hook.undo:
-            self.state.undos = [undo for undo in self.state.undos if undo.hook.name != hook.name] + [Undo(hook)]
+            others = [undo for undo in self.state.undos if (undo.hook.name, undo.hook.undo) != (hook.name, hook.undo)]
+            self.state.undos = [*others, Undo(hook)]
         run = self._add(hook, job.phase, "running")
-        kind = next(kind for kind in KINDS if kind in hook.events and kind in live_kinds(self.event))
+        kind = next(kind for kind in KINDS if kind in hook.events and kind in self.event.live_kinds)
         left = deadline.promised - self.now
         self.effects.append(Start(run, hook, hook.run, kind, min(left, hook.timeout or left), deadline.is_known))
         self.effects.append(Say(f"{_label(run)} started"))
@@ -51,12 +53,14 @@ class Runs:
         status = run.stopped_as or ("failed" if exit_code else "ok")
         last_words = "".join(f": {line:.200}" for line in output.strip().splitlines()[-1:])
         self._end(run, status, f"exit code {exit_code}{last_words}" if status == "failed" else "")
-        for undo in self.state.undos if run.phase == "undo" else ():
-            if undo.hook.name == run.hook and status == "ok":
-                self.state.undos.remove(undo)
-            elif undo.hook.name == run.hook:
-                undo.retry_at = self.now + min(LONGEST_UNDO_PAUSE, 2 ** min(undo.attempts, 10))
-                undo.attempts, undo.error = undo.attempts + 1, run.note or status
+        undo = self.state.undos[-1] if self.state.undos else None
+        if run.phase != "undo" or not undo or undo.hook.name != run.hook:  # an operator may have dropped it
+            return
+        if status == "ok":
+            self.state.undos.pop()
+        else:
+            undo.retry_at = self.now + min(LONGEST_UNDO_PAUSE, 2 ** min(undo.attempts, 10))
+            undo.attempts, undo.error = undo.attempts + 1, run.note or status
 
     def enforce_timeouts(self) -> None:
         for run in self.event.running:
@@ -64,6 +68,8 @@ class Runs:
                 self.stop(run, "timed_out", self.now + TERM_TO_KILL)
             if run.kill_at is not None and self.now >= run.kill_at:
                 self.effects.append(Halt(run, force=True))
+                if self.now >= run.kill_at + UNKILLABLE:
+                    self.finish(run, -9, "it outlived SIGKILL, as a process does that is stuck on a device")
 
     def stop(self, run: Run, status: str, kill_at: float) -> None:
         """Send SIGTERM once, and see to it that SIGKILL follows by `kill_at`."""
@@ -85,7 +91,7 @@ class Runs:
     def _add(self, hook: Hook, phase: str, status: str) -> Run:
         self.event.runs_made += 1
         run = Run(f"{self.event.id}.{self.event.runs_made}", hook.name, phase, self.state.boot, status, self.now)
-        run.order, run.timeout = hook.order, hook.timeout
+        run.order, run.needs, run.timeout = hook.order, hook.needs, hook.timeout
         self.event.runs.append(run)
         return run
 

@@ -18,24 +18,19 @@ class Job(NamedTuple):
     phase: str
 
 
-def live_kinds(event: Event) -> set[str]:
-    return set(event.kinds) - (set() if event.powering_off else {"shutdown"})
-
-
-def pending(event: Event, hooks: list[Hook], boot: int) -> list[Job]:
-    """Return the jobs that the event wants and that have neither begun nor been given up, lowest order first."""
+def pending(event: Event, kinds: list[str], hooks: list[Hook], boot: int) -> list[Job]:
+    """Return the jobs that `kinds` call for and that have neither begun nor been given up, lowest order first."""
     phases = ["notice"]
     if event.powering_off:
         phases.append("shutdown")
     if any(run.boot == boot and (run.stopped_as or run.status) in ("skipped", "out_of_time") for run in event.runs):
         phases.append("emergency")
-    kinds = live_kinds(event)
     done = {(run.hook, run.phase) for run in event.runs if _counts(run, event, boot)}
     return [
         Job(hook, phase)
         for hook in hooks
         for phase in phases
-        if phase in hook.phase and kinds.intersection(hook.events) and (hook.name, phase) not in done
+        if phase in hook.phase and set(kinds).intersection(hook.events) and (hook.name, phase) not in done
     ]
 
 
@@ -46,16 +41,22 @@ def _counts(run: Run, event: Event, boot: int) -> bool:
     return run.status not in ("cut_off", "never_began") and (run.boot == boot or not event.powering_off)
 
 
-def ready(jobs: list[Job], running: list[Run], left: float, powering_off: bool) -> list[Job]:
-    """Return the jobs whose turn has come, and those that can't wait any longer for the ones before them."""
+def ready(jobs: list[Job], running: list[Run], now: float, deadline: float, powering_off: bool) -> list[Job]:
+    """Return the jobs whose turn has come, and those that can't wait any longer for the ones before them.
+
+    No job overtakes a hook that is still within the time that it said it needs.
+    """
     first = min([job.hook.order for job in jobs] + [run.order for run in running], default=0)
+    on_time = min((run.order for run in running if now < run.began + (run.needs or 0)), default=inf)
     needed = time_needed_from((job.hook for job in jobs), LAST_CHANCE if powering_off else 0.0)
     busy, starting = {run.hook for run in running}, []
     for job in jobs:
-        urgent = (powering_off or bool(job.hook.needs)) and left <= needed[job.hook.order] + SLACK / 2
-        if (job.hook.order == first or urgent) and job.hook.name not in busy:
-            busy.add(job.hook.name)
+        hook = job.hook
+        urgent = (powering_off or bool(hook.needs)) and deadline - now <= needed[hook.order] + SLACK / 2
+        if (hook.order == first or (urgent and hook.order <= on_time)) and hook.name not in busy:
+            busy.add(hook.name)
             starting.append(job)
+            on_time = min(on_time, hook.order) if hook.needs else on_time
     return starting
 
 

@@ -33,23 +33,31 @@ class Situation:
         """The advisories that someone has asked to act on."""
         host = self.config.host
         fresh = [item for item in self.state.tracked if tracking.is_fresh_advice(item, host, self.now)]
-        wanted = fresh and ("advisory" in host.drain_events or any("advisory" in h.events for h in self.config.hooks))
-        return fresh if wanted else []
+        return fresh if fresh and self.is_wanted("advisory") else []
+
+    def is_wanted(self, kind: str) -> bool:
+        return kind in self.config.host.drain_events or any(kind in hook.events for hook in self.config.hooks)
 
     def pending(self, event: Event) -> list[Job]:
-        return schedule.pending(event, self.config.hooks, self.state.boot) if event.ended is None else []
+        return schedule.pending(event, event.live_kinds, self.config.hooks, self.state.boot)
 
     def hooks_done(self, event: Event) -> bool:
         if event.ended is not None:
             return True
         return not (event.running or self.pending(event) or hold.is_held(event, self.config.host))
 
+    def button(self, event: Event) -> float | None:
+        """When the budget began. A shutdown that calls for no hooks still bounds those that are running."""
+        if event.powering_off:
+            return event.power_off
+        return self.state.stop.began if self.state.stop else None
+
     def deadline(self, event: Event) -> Deadline:
-        if event.powering_off and event.power_off is not None:
-            return Deadline.at(event.power_off + self.budget.hooks_until)
+        if (button := self.button(event)) is not None:
+            return Deadline.at(button + self.budget.hooks_until)
         return deadline_of(self.due(), self.config.host, self.budget, self.now)
 
     def emergency_deadline(self, event: Event) -> Deadline:
-        if event.powering_off and event.power_off is not None:
-            return Deadline.at(event.power_off + self.budget.kill_at - KILL_MARGIN)
+        if (button := self.button(event)) is not None:
+            return Deadline.at(button + self.budget.kill_at - KILL_MARGIN)
         return self.deadline(event)

@@ -30,6 +30,7 @@ class Tracked:
     date: Optional[float] = None  # the notice's date on our clock
     due_since: Optional[float] = None
     expires: Optional[float] = None  # set when it outlives a reboot
+    unconfirmed: bool = False  # last read before a reboot, and not due then: the work may be long done
     over: bool = False  # still listed, but it has happened
     heeded: bool = False  # its time as an advisory has had its event
 
@@ -49,6 +50,7 @@ class Run:
     output: str = ""
     note: str = ""
     order: int = 0
+    needs: Optional[float] = None
     timeout: Optional[float] = None
     stopped_as: str = ""  # the status that it will get, once it has been sent SIGTERM
     kill_at: Optional[float] = None
@@ -61,6 +63,7 @@ class Event:
     id: str
     began: float
     kinds: list[str] = field(default_factory=list)
+    due_kinds: list[str] = field(default_factory=list)  # those that are still due
     detail: str = ""
     drill: bool = False
     released: bool = False  # a pool member's hooks may start
@@ -76,6 +79,11 @@ class Event:
     @property
     def kind(self) -> str:
         return next((kind for kind in KINDS if kind in self.kinds), self.kinds[0])
+
+    @property
+    def live_kinds(self) -> list[str]:
+        """The kinds that call for hooks now. At power-off all do, as a notice can vanish just before the button."""
+        return self.kinds if self.powering_off else self.due_kinds
 
     @property
     def running(self) -> list[Run]:

@@ -24,7 +24,7 @@ def track(tracked: list[Tracked], reading: Reading, now: float, saw_begin: bool)
         if item is None:
             item = Tracked(reading.source, notice, now, saw_begin)
             item.over = not notice.at_once and notice.until is not None and notice.until - reading.skew < now
-        item.notice = notice
+        item.notice, item.unconfirmed = notice, False
         if notice.date is not None:
             _set_date(item, notice.date - reading.skew, now)
         elif notice.at_once and item.date is not None:  # it has started, perhaps ahead of its date
@@ -63,7 +63,7 @@ def time_of(item: Tracked, timing: Host) -> float | None:
 
 def is_near(item: Tracked, timing: Host, now: float, going_down: bool = False) -> bool:
     """Whether the notice's moment to act has come. Once the host is going down, only a date can say no."""
-    if item.notice.kind == "advisory":
+    if item.notice.kind == "advisory" or item.unconfirmed:
         return False
     if item.notice.at_once or item.notice.kind == "preempt" or (going_down and item.date is None):
         return True
@@ -88,10 +88,12 @@ def _is_over(item: Tracked, now: float) -> bool:
 def after_reboot(tracked: list[Tracked], timing: Host, stopped: float, outside: bool) -> list[Tracked]:
     """Decide which notices the stop at `stopped` has fulfilled. The others live until the latest they can mean."""
     for item in tracked:
-        if item.source == REQUEST or not is_near(item, timing, stopped, going_down=True):
+        if item.source == REQUEST:
             continue
         time = time_of(item, timing)
-        if outside or (time is not None and stopped >= time):
+        if not is_near(item, timing, stopped, going_down=True):
+            item.unconfirmed = True
+        elif outside or (time is not None and stopped >= time):
             item.over = True
         else:
             item.expires = item.notice.until or time or item.seen + (item.notice.longest or LONGEST_UNSTATED)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.paper_host import PREEMPT, TERMINATE, PaperHost, config_of, hook
+from tests.support.paper_host import MIGRATE, PREEMPT, TERMINATE, PaperHost, config_of, dated, hook
 
 LAST_RESORT = hook("dump", phase="emergency")
 
@@ -168,3 +168,61 @@ def test_a_pool_member_that_is_held_back_waits_for_the_button(needs, pause):
     assert vm.state.drained and not vm.started
     vm.wait(15)
     assert began(vm, "stop") == 300 + pause
+
+
+def test_no_hook_is_overtaken_while_it_is_within_what_it_needs():
+    vm = PaperHost(hook("checkpoint", order=1, needs=15), hook("stop", needs=15), LAST_RESORT, window=30)
+    vm.press_button()
+    vm.wait(14)
+    assert vm.statuses() == [("checkpoint", "running"), ("stop", "skipped"), ("dump", "running")]
+
+
+def test_a_shutdown_that_calls_for_no_hooks_still_bounds_one_that_has_outlived_its_notice():
+    vm = announced(hook("hangs"), hook("last", phase="shutdown"))
+    vm.read()
+    vm.press_button(outside=False, runs_hooks=False)
+    vm.wait(60)
+    assert vm.started == ["hangs"] and vm.signals == [("hangs", "TERM", 40), ("hangs", "KILL", 49.5)]
+
+
+def test_a_hook_that_cannot_be_killed_is_left_behind():
+    vm = announced(hook("stuck", order=1, timeout=10), hook("next"))
+    vm.alive.clear()
+    vm.wait(20)
+    assert vm.statuses() == [("stuck", "timed_out"), ("next", "running")]
+
+
+def test_a_skipped_hook_runs_if_the_date_moves_and_makes_room():
+    vm = PaperHost(hook("save", needs=300))
+    vm.read(dated(100))
+    vm.wait(200)
+    assert vm.started == []
+    vm.read(dated(900))
+    assert vm.started == ["save"]
+
+
+def test_a_withdrawn_stop_drains_nothing_although_a_migration_keeps_the_event_open():
+    vm = announced(hook("stop"), drain_pool="web")
+    vm.read(TERMINATE, MIGRATE)
+    vm.read(MIGRATE)
+    vm.wait(120)
+    assert not vm.started and not vm.state.drained
+
+
+def test_a_migration_that_no_hook_asks_for_leaves_an_undo_alone():
+    vm = announced(hook("a", undo="x"))
+    vm.finish("a")
+    vm.read()
+    vm.read(MIGRATE)
+    vm.finish("a:undo")
+    assert not vm.signals and vm.history[0].outcome == "restored"
+
+
+def test_a_hook_that_is_edited_between_its_runs_has_both_undone():
+    vm = announced(hook("a", undo=["old"]))
+    vm.config = config_of([hook("a", undo=["new"])])
+    vm.restart()
+    vm.reboot()
+    assert vm.alive["a:undo"].argv == ["new"]
+    vm.finish("a:undo")
+    assert vm.alive["a:undo"].argv == ["old"]

@@ -48,9 +48,9 @@ class Model(PaperHost):
         assert not any(other.hook.name == run.hook and other.run.phase == run.phase for other in self.alive.values())
         if run.phase == "undo":
             assert run.hook in self.owed, "an undo without its hook"
-            assert not self.causes(fresh=True) and not self.down, "an undo during an event"
+            assert self.causes(fresh=True) <= {"migrate"} and not self.down, "an undo during an event"
         else:
-            assert self.causes() or self.down, "a hook with no cause"
+            assert self.down or self.causes() & set(start.hook.events), "a hook with no cause"
             assert (run.hook, run.phase) not in self.finished, "a finished hook repeated"
             self.owed |= {run.hook} if start.hook.undo else set()
         self.tally[run.phase] += 1
@@ -139,7 +139,7 @@ class Model(PaperHost):
         self.do_pull_plug()
 
     def do_see_event_through(self):
-        if kinds := self.causes(fresh=True):
+        if (kinds := self.causes(fresh=True)) and self.engine.is_wanted(max(kinds)):
             self.engine.release(self.state.event.id)
             self.step()
             self.finish_all()

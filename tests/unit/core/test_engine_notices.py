@@ -152,6 +152,7 @@ def test_a_stop_does_not_use_up_maintenance_that_is_days_away():
     vm.read(dated(86400))
     vm.press_button(runs_hooks=False)
     vm.reboot()
+    vm.read(dated(86400))
     vm.wait(86400, tick=600)
     assert vm.started == ["save"]
 
@@ -215,3 +216,13 @@ def test_a_drill_goes_through_the_power_off_and_back(kind):
     vm.finish_all()
     assert vm.started == ["save", "last:shutdown", "save:undo"]
     assert vm.history[0].drill and not vm.state.drained
+
+
+def test_a_date_that_passed_while_the_host_was_off_counts_only_if_it_is_still_listed():
+    vm = PaperHost(SAVE)
+    vm.read(dated(86400))
+    vm.press_button(outside=False, runs_hooks=False)
+    vm.reboot(off_for=86400)
+    assert vm.state.event is None
+    vm.read(dated(86400))
+    assert vm.started == ["save"]
