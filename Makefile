@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --durations 10
 OLDEST := PYENV_VERSION=3.9 python3.9
 HOST_SIDE := $(wildcard tests/unit/core tests/unit/agent tests/unit/metadata)
 
-.PHONY: test test-oldest test-vm lint setup packages
+.PHONY: test test-oldest test-vm test-with release lint setup packages
 .NOTPARALLEL:
 
 test: lint test-oldest
@@ -26,6 +26,20 @@ ifeq ($(shell $(OLDEST) -c 'print("found")' 2>/dev/null),found)
 else
 	@echo "Not run: the host side's unit tests on Python 3.9, because there is no python3.9."
 endif
+
+# The playbooks on another ansible-core, and the agent on another Python.
+CORE ?= ansible-core~=2.16.0
+HOST_PYTHON ?= $(BIN)/python
+TESTS ?= $(addprefix tests/integration/test_,install.py single_host.py fleet.py drill.py demo.py)
+test-with: setup
+	$(PYTHON) -m venv --clear .venv-with
+	.venv-with/bin/pip install --quiet '$(CORE)' --requirement meta/ee-requirements.txt
+	HOSTGRACE_TEST_ANSIBLE_BIN=$(CURDIR)/.venv-with/bin HOSTGRACE_TEST_HOST_PYTHON=$(HOST_PYTHON) $(PYTEST) $(TESTS)
+
+release:
+	$(PYTHON) -m venv .venv-release
+	.venv-release/bin/pip install --quiet ansible-core antsibull-docs galaxy-importer
+	PATH="$(CURDIR)/.venv-release/bin:$$PATH" tests/tools/build-release
 
 lint: setup
 	$(BIN)/ruff check

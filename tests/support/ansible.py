@@ -18,7 +18,8 @@ from .commands import run
 
 CHECKOUT = Path(__file__).parents[2]
 BIN = Path(os.environ.get("HOSTGRACE_TEST_ANSIBLE_BIN", Path(sys.executable).parent))
-LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+HOST_PYTHON = os.environ.get("HOSTGRACE_TEST_HOST_PYTHON", sys.executable)
+LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": HOST_PYTHON}
 LOCALHOST = {"all": {"hosts": {"localhost": LOCAL}}}
 
 
