@@ -14,7 +14,7 @@ from ..module_utils._core.errors import HostgraceError
 from ..module_utils._fleet.calls import CONTROLLER
 from ..module_utils._fleet.procedure import table
 from ..module_utils._fleet.run import Row
-from ..plugin_utils._fleet_setup import Fleet
+from ..plugin_utils._fleet_setup import Fleet, Setup
 from ..plugin_utils._journal import Job, Journal
 
 
@@ -30,11 +30,19 @@ class ActionModule(ActionBase):
         except HostgraceError as error:
             return {"failed": True, "msg": str(error)}
         jobs, rows = journal.advance()
-        # Every job is delegated, so any host can carry it. More lanes than forks would only add skipped tasks.
-        alive = task_vars["ansible_play_batch"]
-        lanes = [host for host in self._task.args.get("lanes") or alive if host in alive][: task_vars["ansible_forks"]]
+        lanes = _lanes(journal.setup, task_vars["ansible_play_batch"], task_vars["ansible_forks"], self._task.args)
         step = {"journal": journal.name, "lanes": lanes, "done": not jobs}
         return {**step, **_share_out(journal, jobs, lanes), **({} if jobs else _report(rows))}
+
+
+def _lanes(setup: Setup, alive: list[str], forks: int, args: dict[str, Any]) -> list[str]:
+    """Every job is delegated, so any host can carry it, and more lanes than forks would only add skipped tasks.
+
+    A task file is the exception: it should see the variables of the host that it is about.
+    """
+    members = {host for pool in setup.pools for host in pool.members} if setup.has_task_files else set()
+    chosen = set(args.get("lanes") or [*alive[:forks], *members])
+    return [host for host in alive if host in chosen]
 
 
 def _share_out(journal: Journal, jobs: list[Job], lanes: list[str]) -> dict[str, Any]:
@@ -44,7 +52,8 @@ def _share_out(journal: Journal, jobs: list[Job], lanes: list[str]) -> dict[str,
         call = job.first
         item = {"job": job.name, "host": call.host, "become": call.host != CONTROLLER and not places[call.host].prefix}
         if call.op == "run_tasks":
-            shares["tasks"].setdefault(lane, []).append({**item, **call.args})
+            subject = call.args["about"]["host"]
+            shares["tasks"].setdefault(subject if subject in lanes else lane, []).append({**item, **call.args})
         else:
             shares["calls"].setdefault(lane, []).append(item)
     doings = dict.fromkeys(call.op.replace("_", " ") for job in jobs for call in job.calls.values())

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections import ChainMap
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..module_utils._core import schema
@@ -36,6 +37,7 @@ class Setup:
     pools: list[Pool]
     places: dict[str, Place]
     answer_timeout: float
+    has_task_files: bool
 
 
 class Fleet:
@@ -46,9 +48,10 @@ class Fleet:
         self._vars = task_vars
         self._own = Variables(action._templar, task_vars)
         self._groups = {name: list(map(str, hosts)) for name, hosts in task_vars["groups"].items()}
+        self._task_files: set[str] = set()
         self._hosts = set(self._groups["all"])
-        in_inventory = set(task_vars["hostvars"][task_vars["inventory_hostname"]])
-        self._play_vars = {name: task_vars[name] for name in task_vars if name not in in_inventory}
+        self._variables: dict[str, Variables] = {}
+        self._play_vars = _play_vars(task_vars)
 
     def setup(self) -> Setup:
         order = self._order()
@@ -58,7 +61,7 @@ class Fleet:
             *(host for pool in pools for host in (pool.coordinator, *pool.members, *pool.balancer_hosts())),
         }
         timeout = self._own.read("drain_answer_timeout", parse_duration) or ANSWER_TIMEOUT
-        return Setup(order, pools, {host: self.place(host) for host in hosts}, timeout)
+        return Setup(order, pools, {host: self.place(host) for host in hosts}, timeout, bool(self._task_files))
 
     def pool(self, name: str) -> Pool:
         with schema.within(f"pool {name}"):
@@ -124,23 +127,25 @@ class Fleet:
         return sorted({pool for pool in pools.values() if pool})
 
     def _lookup(self, host: str, key: str, reader: schema.Reader[Any]) -> Any:
-        """Read a variable as `host` has it, or else as the play or the role has it."""
-        known = host in self._hosts or host == CONTROLLER
-        host_vars = self._vars["hostvars"][host] if known else {}
-        if PREFIX + key in host_vars:
-            return Variables(_AsIs(), host_vars).read(key, reader)
-        if PREFIX + key not in self._play_vars:
-            return None
-        scope = ChainMap({"inventory_hostname": host}, host_vars, self._play_vars)
-        return Variables(self._action._templar.copy_with_new_env(available_variables=scope), scope).read(key, reader)
+        """Read a variable as `host` would see it in this play, even if a limit leaves it out."""
+        if host not in self._variables:
+            known = host in self._hosts or host == CONTROLLER
+            own = self._vars["hostvars"].raw_get(host) if known else {"inventory_hostname": host}
+            ours = {name: value for name, value in self._play_vars.items() if name.startswith(PREFIX)}
+            scope = {**self._play_vars, **own, **ours}
+            self._variables[host] = Variables(self._action._templar.copy_with_new_env(available_variables=scope), scope)
+        return self._variables[host].read(key, reader)
 
     def _find_file(self, raw: Any) -> str:
         """For our own playbooks, the playbook's folder is the collection's, so look in the user's too."""
         name = os.path.expanduser(schema.text(raw))
         folders = [self._vars.get("playbook_dir"), self._vars.get("inventory_dir"), os.getcwd()]
-        ours = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "playbooks")
+        ours = str(Path(__file__).parents[2] / "playbooks")
         for folder in (str(folder) for folder in folders if folder and folder != ours):
             if os.path.isfile(path := os.path.join(folder, name)):
+                if path not in self._task_files:
+                    _check_task_file(path)
+                    self._task_files.add(path)
                 return path
         raise ConfigError(
             f"found no task file {name!r:.200} beside the playbook or the inventory, or in the current folder;"
@@ -148,8 +153,18 @@ class Fleet:
         )
 
 
-class _AsIs:
-    """Stands in for a templar: what comes out of `hostvars` has been templated already."""
+def _check_task_file(path: str) -> None:
+    """Under a limit another host carries the tasks, and `inventory_hostname` would have them act on that one."""
+    if re.search(rb"^[^#\n]*\binventory_hostname", Path(path).read_bytes(), re.MULTILINE):
+        raise ConfigError(f"{path} uses inventory_hostname, which may be another host; use hostgrace_host")
 
-    def template(self, value: Any) -> Any:
-        return value
+
+def _play_vars(task_vars: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what the play and its roles add to the inventory, less the details of this task's connection."""
+    own = task_vars["hostvars"].raw_get(task_vars["inventory_hostname"])
+    return {
+        name: value
+        for name, value in task_vars.items()
+        if name not in own or (name.startswith(PREFIX) and own[name] != value)
+        if name.startswith("ansible_play") or not name.startswith("ansible_")
+    }

@@ -62,7 +62,7 @@ class Pool:
     def clear(self, *hosts: Host) -> None:
         for host in hosts:
             self.clouds[host].clear()
-        wait_until(lambda: not any(self.status(host)["notices"] for host in hosts), "the notices to end")
+        wait_until(lambda: not any(map(self._has_notice, hosts)), "the notices to end")
 
     def boot(self, host: Host) -> None:
         """Bring a host back from its maintenance."""
@@ -73,3 +73,6 @@ class Pool:
 
     def marks(self, host: Host) -> list[str]:
         return [line.split()[0] for line in host.lines(MARKS)]
+
+    def _has_notice(self, host: Host) -> bool:
+        return any(notice["source"] != "request" for notice in self.status(host)["notices"])

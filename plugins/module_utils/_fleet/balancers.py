@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from .calls import Call, CallFailed, Clock, Flow, Guard, require, wait_for
+from .calls import Call, CallFailed, Clock, Flow, Guard, attempt, require, wait_for
 from .steps import Step
 
 OPEN = "ready"
+LEAST_API_TIME = 15.0
 
 
 @dataclass(frozen=True)
@@ -78,13 +79,12 @@ class HAProxySeat(Seat):
         return Standing(row["state"], row["up"], row["weighted"])
 
     def take_out(self, guard: Guard, before: str, clock: Clock, until: float) -> Flow[bool]:
-        """Go by way of `drain`: `maint` may cut connections, but only it turns sticky sessions away."""
-        if before == OPEN:
-            yield from require(self._call("set_server", guard, state="drain"))
-        yield from wait_for(self._call("is_idle"), clock, until)
-        if before == OPEN:
-            yield from require(self._call("set_server", guard, state="maint"))
-        return bool((yield from wait_for(self._call("is_idle"), clock, until)))
+        if before != OPEN:
+            return bool((yield from wait_for(self._call("is_idle"), clock, until)))
+        if (yield from wait_for(self._call("drain_server", guard), clock, until)):
+            return True
+        yield from require(self._call("set_server", guard, state="maint"))
+        return False
 
     def start_checks(self, guard: Guard) -> Flow[None]:
         yield from require(self._call("start_probation", guard))
@@ -121,11 +121,13 @@ class CloudSeat(Seat):
     def take_out(self, guard: Guard, before: str, clock: Clock, until: float) -> Flow[bool]:
         if before != OPEN:
             return True
-        args = {"options": self.options}
-        yield from require(Call(self.host, "remove_member", args))
-        gone = yield from wait_for(Call(self.host, "is_removed", args), clock, until)
+        options = {**self.options, "timeout": round(max(LEAST_API_TIME, until - clock.now))}
+        removal = yield from attempt(Call(self.host, "remove_member", {"options": options}))
+        # The operation may only be waiting for connections to end, with the VM out of the group already.
+        if not removal.ok and not (yield from require(Call(self.host, "is_removed", {"options": self.options}))):
+            raise CallFailed(removal.error)
         yield from wait_for(Call(self.host, "pause"), clock, min(until, clock.now + self.settle))
-        return bool(gone)
+        return removal.ok
 
     def put_back(self, guard: Guard) -> Flow[None]:
         yield from require(Call(self.host, "add_member", {"options": self.options}))

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 CONTROLLER = "localhost"
-LONGEST_WAIT = 15.0  # of one call, so that a host that dies in it is noticed
+FIRST_WAIT = 15.0  # of one call: short, so that a host that dies in it is soon noticed
 SHARED_WAIT = 1.0  # of one call, while another flow has work to do
 
 
@@ -49,8 +49,10 @@ class Reply:
         return self.status == "ok"
 
     def unwrap(self, host: str) -> Any:
+        if self.status == "silent":
+            raise NoAnswer(f"{host} does not answer: {self.error}")
         if not self.ok:
-            raise CallFailed(f"{host} does not answer: {self.error}" if self.status == "silent" else self.error)
+            raise CallFailed(self.error)
         return self.value
 
 
@@ -66,6 +68,10 @@ class Clock:
 
 class CallFailed(Exception):
     """A call that had to work did not."""
+
+
+class NoAnswer(CallFailed):
+    """The host may be dead."""
 
 
 class Stale(Exception):
@@ -84,9 +90,14 @@ def require(call: Call) -> Flow[Any]:
 
 
 def wait_for(call: Call, clock: Clock, until: float) -> Flow[Any]:
-    """Repeat `call` until its value is true or the time has come, and return its last value."""
+    """Repeat `call` until its value is true or the time has come, and return its last value.
+
+    The calls grow longer, since each is one more level of includes for Ansible.
+    """
+    began = clock.now
     while True:
-        value = yield from require(replace(call, wait=min(LONGEST_WAIT, max(0.0, until - clock.now))))
+        wait = min(max(FIRST_WAIT, (clock.now - began) / 2), max(0.0, until - clock.now))
+        value = yield from require(replace(call, wait=wait))
         if value or clock.now >= until:
             return value
 

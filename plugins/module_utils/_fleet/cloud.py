@@ -9,13 +9,11 @@ from .operations import Operations
 
 
 class ControllerOperations(Operations):
-    poll = 1.0
-
     def list_members(self, options: dict[str, Any]) -> Any:
         return membership.run(options, check_mode=True)["members"]
 
     def remove_member(self, options: dict[str, Any]) -> None:
-        membership.run({**options, "state": "absent", "wait": False}, check_mode=False)
+        membership.run({**options, "state": "absent"}, check_mode=False)
 
     def is_removed(self, options: dict[str, Any]) -> bool:
         return not membership.run({**options, "state": "absent"}, check_mode=True)["was_member"]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .balancers import OPEN
-from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, Stale, require, side_by_side
+from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, NoAnswer, Stale, require, side_by_side
 from .pools import Failover
 from .record import IN
 from .run import Run
@@ -120,7 +120,7 @@ class _Handover:
             if failover.unit or not failover.verify:  # a guarded unit can't be active without the file
                 return False
             try:
-                yield from failover.verify.run(host, {"host": host, "active": ""}, failover.timeout)
+                yield from failover.verify.run(host, self._about(host), failover.timeout)
             except CallFailed:
                 return False
             return True
@@ -138,7 +138,8 @@ class _Handover:
                 self._report(host, "would promote", self._why(), changed=True)
                 self.run.record.role = replace(self.role, holder=host)
             return False
-        yield from self._write()
+        if usurpers or self.role.holder in candidates:
+            yield from self._write()  # the hosts must see a token that is ours alone
         for host in usurpers:
             yield from self._stand_down(host, "it was active without the record's leave")
         for host in candidates:
@@ -173,7 +174,8 @@ class _Handover:
         failover = self._of(host)
         if host != self.role.holder:
             try:
-                yield from self._step(failover.ready, host)
+                if failover.ready:
+                    yield from failover.ready.run(host, self._about(host), failover.timeout)
             except CallFailed as error:
                 self.notes.append(f"{host} is not ready: {error}")
                 return False
@@ -220,8 +222,9 @@ class _Handover:
         revoke = Call(host, "revoke", {"unit": failover.unit, "timeout": failover.timeout}, self._guard())
         try:
             yield from self._step(failover.demote, host, same_boot=False)
-        except CallFailed:
-            yield [revoke]  # no proof without the user's step, but better than leaving it active
+        except CallFailed as error:
+            if not isinstance(error, NoAnswer):
+                yield [revoke]  # no proof without the user's step, but better than leaving it active
             raise
         yield from require(revoke)
 
@@ -237,7 +240,7 @@ class _Handover:
         if failover.fence:
             yield from self._write()  # no host checks our token for a fence, so the coordinator does
             try:
-                yield from failover.fence.run(CONTROLLER, {"host": host}, failover.timeout)
+                yield from failover.fence.run(CONTROLLER, self._about(host), failover.timeout)
                 self.run.silent[host] = "it has been fenced"
                 return "fenced"
             except CallFailed as error:
@@ -259,9 +262,11 @@ class _Handover:
 
     def _step(self, step: Step | None, host: str, same_boot: bool = True) -> Flow[None]:
         if step:
-            about = {"host": host, "active": self.old or ""}
             boot = self.sights[host].boot if same_boot else None
-            yield from step.run(host, about, self._of(host).timeout, self._guard(), boot)
+            yield from step.run(host, self._about(host), self._of(host).timeout, self._guard(), boot)
+
+    def _about(self, host: str) -> dict[str, str]:
+        return {"host": host, "active": self.old or ""}
 
     def _write(self, **changes: object) -> Flow[None]:
         yield from self.run.change_role(self.role.token, **changes)

@@ -21,33 +21,39 @@ from .haproxy import Backend
 from .record import Record, Wish
 from .store import Store
 
+POLL = 0.2
 AGENT_TIMEOUT = 15.0
 
 
 class Operations:
     """Each public method but `perform` is an operation, named by a call's `op`."""
 
-    poll = 0.2
-
     def __init__(self, prefix: str, folder: str) -> None:
         self.paths = Paths(prefix)
         self.folder = folder
 
     def perform(self, calls: list[Call]) -> list[Reply]:
+        """Calls that wait take turns, so that none holds up another, and no lock is held between turns."""
         began = time.monotonic()
-        return [self._perform(call, began + (call.wait or 0)) for call in calls]
+        replies = [self._perform(call) for call in calls]
+        while waiting := [
+            place
+            for place, (call, reply) in enumerate(zip(calls, replies))
+            if call.wait and reply.ok and not reply.value and time.monotonic() < began + call.wait
+        ]:
+            time.sleep(POLL)
+            for place in waiting:
+                replies[place] = self._perform(calls[place])
+        return replies
 
-    def _perform(self, call: Call, until: float) -> Reply:
-        operation = getattr(self, call.op)
+    def _perform(self, call: Call) -> Reply:
         try:
             with self._guarded(call.guard):
-                while not (value := operation(**call.args)) and time.monotonic() < until:
-                    time.sleep(self.poll)
+                return Reply("ok", getattr(self, call.op)(**call.args))
         except Stale:
             return Reply("stale")
         except (HostgraceError, OSError) as error:
             return Reply("failed", error=str(error))
-        return Reply("ok", value)
 
     def _store(self, name: str) -> Store:
         return Store(self.folder, name)
@@ -96,6 +102,15 @@ class Operations:
 
     def set_server(self, socket: str, backend: str, server: str, state: str) -> None:
         Backend(socket, backend).set_state(server, state)
+
+    def drain_server(self, socket: str, backend: str, server: str) -> bool:
+        """Go by way of `drain`: `maint` may cut connections, but only it turns sticky sessions away."""
+        if self.list_servers(socket, backend).get(server, {}).get("state") != "maint":
+            self.set_server(socket, backend, server, "drain")
+            if not self.is_idle(socket, backend, server):
+                return False
+            self.set_server(socket, backend, server, "maint")
+        return self.is_idle(socket, backend, server)
 
     def start_probation(self, socket: str, backend: str, server: str) -> None:
         Backend(socket, backend).start_probation(server)

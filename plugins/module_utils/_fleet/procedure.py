@@ -35,7 +35,6 @@ def _settle(run: Run) -> Flow[list[Row]]:
 def _round(run: Run) -> Flow[bool]:
     """Look, and do what is called for, the most urgent first. Return whether to look again."""
     mode, tried = run.order.mode, len(run.tried)
-    run.unsettled = False
     sights = yield from survey(run)
     for sight in sights.values():
         _describe(run, sight)

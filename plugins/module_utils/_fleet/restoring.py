@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from .._core.durations import format_duration
 from .balancers import OPEN, HAProxySeat, Seat
-from .calls import Call, CallFailed, Flow, Guard, Stale, require, side_by_side, wait_for
+from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, Stale, require, side_by_side, wait_for
 from .failover import rejoin
 from .record import IN, RESTORING, Wish
 from .run import Run
 from .survey import Sight
 
-RETRY = 3.0  # between tries of the user's health check
-STANDBY_PATIENCE = 8.0  # a standby may be meant to fail the balancer's check
+RETRY = 3.0  # the least time between tries of the user's health check
+LEAST_PATIENCE = 8.0  # HAProxy's default check needs half of this to see a server up
 
 
 def restore_returned(run: Run, sights: dict[str, Sight]) -> Flow[None]:
@@ -70,15 +70,16 @@ def _undo(run: Run, sight: Sight, guard: Guard, until: float) -> Flow[None]:
 
 
 def _pass_own_check(run: Run, sight: Sight, until: float) -> Flow[None]:
-    member = run.pool.members[sight.name]
+    member, began = run.pool.members[sight.name], run.clock.now
     while member.healthy:
         try:
-            yield from member.healthy.run(sight.name, {"host": sight.name}, member.restore_timeout)
+            yield from member.healthy.run(sight.name, {"host": sight.name}, max(member.restore_timeout, LEAST_PATIENCE))
             return
         except CallFailed as error:
-            if run.clock.now + RETRY >= until:
+            if run.clock.now >= until:
                 raise CallFailed(f"it is not healthy {_patience(run, sight)}: {error}") from None
-        yield from wait_for(Call(sight.name, "pause"), run.clock, run.clock.now + RETRY)
+        again = run.clock.now + max(RETRY, (run.clock.now - began) / 2)
+        yield from wait_for(Call(CONTROLLER, "pause"), run.clock, min(again, until))
 
 
 def _pass_balancer_checks(run: Run, sight: Sight, seats: list[Seat], guard: Guard, until: float) -> Flow[None]:
@@ -86,7 +87,8 @@ def _pass_balancer_checks(run: Run, sight: Sight, seats: list[Seat], guard: Guar
     # A seat that is open again, after a reload or a run that was cut off, is not to be disturbed.
     seats = [seat for seat in seats if seat.key not in sight.standings or not sight.standings[seat.key].serving]
     yield from side_by_side(seat.start_checks(guard) for seat in seats)
-    until = run.clock.now + STANDBY_PATIENCE if standby else max(until, run.clock.now + STANDBY_PATIENCE)
+    # A standby may be meant to fail the check, so it goes back either way, marked down until it passes.
+    until = max(run.clock.now + LEAST_PATIENCE, 0 if standby else until)
     passed = yield from side_by_side(seat.comes_up(run.clock, until) for seat in seats)
     if not all(passed) and not standby:
         raise CallFailed(f"it fails the health check of {seats[passed.index(False)].key} {_patience(run, sight)}")

@@ -31,6 +31,7 @@ class Run:
     silent: dict[str, str] = field(default_factory=dict)  # hosts that are not worth asking again, and why
     tried: set[tuple[str, str]] = field(default_factory=set)  # by host and action: nothing is tried twice
     unsettled: bool = False  # another run changed the record under us, so we must look again
+    _just_written: bool = False  # since the last survey, so the next one need not read the record
 
     def is_aimed_at(self, host: str) -> bool:
         return host in (self.order.named or self.order.targets)
@@ -42,7 +43,9 @@ class Run:
         return Guard(f"{self.pool.name}-host-{host}", self.record.entry(host).token)
 
     def read_record(self) -> Flow[None]:
-        self.record = Record.load((yield from self._ask("read_record")))
+        if self.unsettled or not self._just_written:
+            self.record = Record.load((yield from self._ask("read_record")))
+        self.unsettled = self._just_written = False
 
     def claim(self, wishes: list[Wish], available: list[str]) -> Flow[list[str]]:
         """Write our intent. Return the hosts that are ours to act on; the record then has the stage of each."""
@@ -66,7 +69,7 @@ class Run:
 
     def _transact(self, op: str, **args: Any) -> Flow[Any]:
         answer = yield from self._ask(op, **args)
-        self.record = Record.load(answer["record"])
+        self.record, self._just_written = Record.load(answer["record"]), True
         return answer["result"]
 
     def _ask(self, op: str, **args: Any) -> Flow[Any]:

@@ -114,7 +114,7 @@ def _note_cause(run: Run, sight: Sight, now: float) -> None:
     if due:
         sight.cause = "drill" if due[0]["source"] == "drill" else f"{due[0]['kind']} notice"
         sight.deadline = now + min(UNDATED if one["seconds_left"] is None else one["seconds_left"] for one in due)
-        sight.hooks_by = sight.deadline if event.get("release_within") is None else now + event["release_within"]
+        sight.hooks_by = now + _release_within(event, sight.deadline - now)
     elif event.get("drains") and event["ended"] is None and not sight.requests:  # advice, or a shutdown under way
         sight.cause, sight.deadline = f"{event['kind']} event", now + UNDATED
     elif "operator" in sight.requests:
@@ -123,6 +123,12 @@ def _note_cause(run: Run, sight: Sight, now: float) -> None:
         sight.cause = "named in hostgrace_drain_hosts"
     elif sight.silence and _is_suspect(run, sight):
         sight.cause, sight.deadline = "does not answer", now
+
+
+def _release_within(event: dict[str, Any], seconds_left: float) -> float:
+    if event.get("waiting") and not event["deadline_known"]:  # it has outlived a guess, which is no reason to hurry
+        return UNDATED
+    return seconds_left if event.get("release_within") is None else float(event["release_within"])
 
 
 def _is_named(run: Run, sight: Sight) -> bool:

@@ -11,6 +11,13 @@
     loop_var: __hostgrace_job
     label: "{{ __hostgrace_job.host }}"
 
+- name: Step | Run your own tasks
+  ansible.builtin.include_tasks: own_tasks.yml
+  loop: "{{ __hostgrace_plan.tasks[inventory_hostname] | default([]) }}"
+  loop_control:
+    loop_var: __hostgrace_job
+    label: "{{ __hostgrace_job.file }}"
+
 - name: Step | Decide what comes next
   hostgrace.cloud.drain_plan:
     journal: "{{ __hostgrace_plan.journal }}"
@@ -19,5 +26,5 @@
   register: __hostgrace_plan
 
 - name: Step | Go on
-  ansible.builtin.include_tasks: "{{ 'own_step.yml' if __hostgrace_plan.tasks else 'step.yml' }}"
+  ansible.builtin.include_tasks: step.yml
   when: not __hostgrace_plan.done

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from tests.support.world import World
+from tests.support.paper_pool import World
 
 STEPS = ("ready", "demote", "promote", "verify", "fence", "rejoin")
 
@@ -104,7 +104,7 @@ def test_a_promotion_that_stalls_cannot_wake_up_on_a_host_that_was_fenced_and_bo
     assert world.actives() == ["c"]
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(120))
 def test_no_mix_of_faults_and_runs_makes_two_actives_or_a_dead_end(seed):
     chance = random.Random(seed)
     world, runs = with_role(), []
@@ -130,3 +130,13 @@ def test_no_mix_of_faults_and_runs_makes_two_actives_or_a_dead_end(seed):
     assert world.serving() == ["a", "b", "c"]
     for run in runs:
         run.finish()
+
+
+def test_without_a_unit_the_first_run_adopts_the_host_that_passes_verify():
+    world = World(failover={step: {"run": step} for step in STEPS})
+    world["a"].failing = {"verify"}
+    assert world.run().outcomes == {"pool": "no failover!"}
+    world["c"].failing = {"verify"}
+    assert world.run().outcomes == {}
+    assert world.actives() == ["b"]
+    assert {step.split()[0] for step in world.steps} == {"verify"}

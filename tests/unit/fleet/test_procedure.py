@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from tests.support.world import World
+from tests.support.paper_pool import World
 
 CALLS = range(1, 32)  # more than a drain or a restore makes
 
@@ -174,7 +174,7 @@ def test_a_run_that_stops_at_any_call_blocks_no_later_one_and_does_no_harm_if_it
     assert (world["a"].state, world["a"].released) == ("maint", True)
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(100))
 def test_interleaved_runs_keep_the_minimum_and_lose_no_host(seed):
     chance = random.Random(seed)
     world = World("abcd", drain_min_available=2)

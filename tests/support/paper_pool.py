@@ -181,6 +181,7 @@ class _Operations(Operations):
         node = self.node
         notice = {"source": "cloud", "kind": "terminate", "due": True, "over": False, "seconds_left": node.notice}
         event = {"id": "e", "kind": "terminate", "drains": True, "ended": None, "release_within": node.notice}
+        event["deadline_known"] = True
         agent = {
             "notices": [] if node.notice is None else [notice],
             "event": {**event, "held": not node.released, "waiting": node.waiting} if node.has_event else None,
