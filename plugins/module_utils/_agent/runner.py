@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import pwd
 import subprocess
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import IO, Any
 
 from .._core.effects import Halt, Start
@@ -18,11 +21,13 @@ from .worker import in_background
 MAX_OUTPUT = 4096  # the last bytes of a hook's output that are kept
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 CANNOT_START = 127
+HEAD_START = 0.005  # the longest that the caller stands back, so that a hook's thread has the interpreter to itself
 
 
 class _Child(processes.Family):
     def __init__(self, run_id: str, born: float) -> None:
         super().__init__(run_id, born)
+        self.spawned = threading.Event()
         self.halted = False
         self.output = b""
 
@@ -37,6 +42,8 @@ class Runner:
         self._finished = finished
         self._children: dict[str, _Child] = {}
         self._unblocked: set[int] = set()
+        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        in_background(self._stand_ready)
         inherited = os.environ.get("PATH") if paths.prefix else None
         self._environment = {
             "PATH": f"{os.path.dirname(paths.launcher)}:{inherited or SYSTEM_PATH}",
@@ -58,7 +65,9 @@ class Runner:
             processes.TAG: start.run.id,
         }
         child = self._children[start.run.id] = _Child(start.run.id, processes.uptime())
-        in_background(self._run, child, start, environment)
+        self._jobs.put(partial(self._run, child, start, environment))
+        child.spawned.wait(HEAD_START)
+        in_background(self._stand_ready)
 
     def halt(self, halt: Halt, age: float) -> None:
         """The run may be one that an earlier executor started, `age` seconds ago."""
@@ -76,6 +85,10 @@ class Runner:
                     if os.path.basename(program) == "systemctl" and "stop" in args and _is_root(pid):
                         self._unblocked.add(pid)
                         in_background(systemd.systemctl, "--no-block", "--job-mode=ignore-dependencies", *args)
+
+    def _stand_ready(self) -> None:
+        """A thread always waits for the next hook, as making one then would delay it."""
+        self._jobs.get()()
 
     def _run(self, child: _Child, start: Start, environment: dict[str, str]) -> None:
         try:
@@ -101,6 +114,7 @@ class Runner:
             **identity,
         )
         child.leader = process.pid
+        child.spawned.set()
         if child.halted:
             child.kill()
         with suppress(OSError), open(f"/proc/{process.pid}/oom_score_adj", "w") as score:

@@ -39,8 +39,8 @@ def polled(stage: Stage) -> Iterator[Figure]:
 
 def _median_latency(watcher: Watcher, kind: str, events: int) -> float:
     """Notices come at evenly spread moments between two polls, which a few random ones would not."""
-    interval = -_next_poll(watcher) + _next_poll(watcher)
-    samples = []
+    first, second = _next_poll(watcher), _next_poll(watcher)
+    interval, samples = second - first, []
     for number in range(events):
         while (moment := watcher.polls[-1].at + interval * (number + 0.5) / events) < time.monotonic():
             _next_poll(watcher)
