@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 
 from .._core.durations import format_duration
@@ -15,7 +17,7 @@ from .origin import Origin, find_origin
 
 LOOK_TIMEOUT = 0.5
 LINGER, LINGER_PAUSE = 2.0, 0.4
-LAST_WORDS = 1.0  # for the state and the notifications to get out
+LAST_WORDS = 1.0  # for the disks, the state and the notifications to get out
 
 
 class PowerOff:
@@ -38,7 +40,10 @@ class PowerOff:
         wait_until(self._is_done)
         executor.log(f"done with the shutdown after {format_duration(engine.now - stop.began)}")
         left = stop.began + engine.budget.kill_at - engine.now
-        executor.flush(min(LAST_WORDS, max(0.05, left / 4)))
+        patience = min(LAST_WORDS, max(0.05, left / 4))
+        if stop.runs_hooks and engine.config.managed:
+            _sync_disks(patience)
+        executor.flush(patience)
 
     def shows_notice(self, linger: bool) -> bool | None:
         give_up = time.monotonic() + (LINGER if linger else 0)
@@ -85,3 +90,9 @@ class PowerOff:
         if not event or not (event.powering_off or event.running):
             return True
         return engine.hooks_done(event) or engine.now > engine.emergency_deadline(event).known + KILL_MARGIN * 2 / 3
+
+
+def _sync_disks(patience: float) -> None:
+    """The power may go before the OS has unmounted, and take what hooks wrote. A long sync goes on without us."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.Popen(["sync"]).wait(patience)
