@@ -3,3 +3,6 @@ db:
   hosts:
     db1:
     db2:
+all:
+  hosts:
+    admin:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._core.durations import format_duration
@@ -41,8 +41,7 @@ class ActionModule(ActionBase):
             replies = ControllerOperations(place.prefix, place.folder).perform(calls)
         else:
             result = self._send(calls, place, setup.answer_timeout, task_vars)
-            lost = [Reply("silent", error=_one_line(result.get("module_stderr") or result.get("msg")))] * len(calls)
-            replies = [Reply(**reply) for reply in json.loads(result["replies"])] if "replies" in result else lost
+            replies = _replies(result, len(calls))
         journal.answer(job, replies)
         # The facts hold the interpreter that Ansible has discovered, which saves looking for it at every step.
         return {"statuses": [reply.status for reply in replies], "ansible_facts": result.get("ansible_facts", {})}
@@ -56,11 +55,20 @@ class ActionModule(ActionBase):
                     self._execute_module("hostgrace.cloud.drain_step", {"payload": payload}, task_vars=task_vars)
                 )
         except _Overdue:
-            failure = f"no answer within {format_duration(limit)}"
+            failure = {"unreachable": True, "msg": f"no answer within {format_duration(limit)}"}
         except AnsibleError as error:
-            failure = str(error)
+            failure = {"unreachable": isinstance(error, AnsibleConnectionFailure), "msg": str(error)}
         self._connection._shell.tmpdir = None  # or Ansible would go back to the host to remove it
-        return {"msg": failure}
+        return failure
+
+
+def _replies(result: dict[str, Any], count: int) -> list[Reply]:
+    """A module that was killed counts as silence, as its host is likely going down. One that failed does not."""
+    if "replies" in result:
+        return [Reply(**reply) for reply in json.loads(result["replies"])]
+    gone = result.get("unreachable") or not 0 <= result.get("rc", 0) <= 128
+    error = _one_line(result.get("module_stderr") or result.get("module_stdout") or result.get("msg"))
+    return [Reply("silent" if gone else "failed", error=error or "it gave no result")] * count
 
 
 @contextmanager

@@ -28,6 +28,8 @@ class Node:
     waiting: bool = False
     active: bool = False
     healthy: bool = True
+    watching: bool = True
+    guarded: bool = True
     connections: int = 0
     failing: set[str] = field(default_factory=set)  # steps that fail here
     state: str = "ready"  # in HAProxy
@@ -177,7 +179,8 @@ class _Operations(Operations):
     def is_up(self, socket, backend, server):
         return self.world[server].up
 
-    def read_status(self):
+    def read_status(self, role):
+        self._maybe_fail("status", self.host)
         node = self.node
         notice = {"source": "cloud", "kind": "terminate", "due": True, "over": False, "seconds_left": node.notice}
         event = {"id": "e", "kind": "terminate", "drains": True, "ended": None, "release_within": node.notice}
@@ -189,8 +192,11 @@ class _Operations(Operations):
             "drained": node.released,
             "active": node.active,
             "undos": [],
+            "pool": "pool",
+            "watcher": {"running": node.watching, "blind_for": 0},
         }
-        return {"boot": str(node.boots), "agent": agent}
+        role = role and {"guarded": node.guarded, **self._store(f"token-{role['subject']}").read()}
+        return {"boot": str(node.boots), "agent": agent, "role": role}
 
     def hold(self, event):
         self.node.waiting = True

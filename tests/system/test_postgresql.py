@@ -47,10 +47,9 @@ def replicate(primary, standby, client):
 
 @pytest.mark.timeout(600)  # the first run builds an image
 def test_a_notice_on_the_primary_loses_no_row_and_it_comes_back_as_a_standby(lab, ansible, tmp_path):
-    db1, db2, client = lab.boot("db1", "db2", "client", packages=["postgresql"])
+    db1, db2, client = lab.boot("db1", "db2", "admin", packages=["postgresql"])
     replicate(db1, db2, client)
     pool = Pool(lab, ansible, [db1, db2], [client])
-    pool.set(drain_coordinator="client")
     inventory = shutil.copytree(EXAMPLE, tmp_path / "example") / "inventory.yml"
     hosts = pool.inventory
     hosts["all"]["children"]["db"] = hosts["all"]["children"].pop("pool")

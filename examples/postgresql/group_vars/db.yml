@@ -5,6 +5,7 @@ pg_unit: postgresql@{{ pg_version }}-main.service
 pg_query: runuser -u postgres -- psql -X --no-align --tuples-only --command
 
 hostgrace_drain_pool: db
+hostgrace_drain_coordinator: admin  # any host outside the pool; it keeps the record of which is the primary
 hostgrace_failover:
   # Stopping the unit is the demotion. A clean stop waits until the standby has all of the log.
   unit: "{{ pg_unit }}"

@@ -16,7 +16,10 @@ MARGIN = 3.0  # for the calls between the last connection and the hooks
 def drain_due(run: Run, sights: dict[str, Sight], pinned: Collection[str]) -> Flow[None]:
     """`pinned` hosts hold a role that could not be moved."""
     due = sorted((sight for sight in sights.values() if _has_work(run, sight)), key=lambda sight: sight.deadline)
-    wishes = [_wish(run, sight, sight.name in pinned) for sight in due]
+    unseen = {sight.name: "; ".join(sight.faults.values()) for sight in due if sight.faults and not sight.standings}
+    for name, faults in unseen.items():  # it is not told to wait, so it can still go ahead alone
+        run.report(name, "not drained", faults, failed=True)
+    wishes = [_wish(run, sight, sight.name in pinned) for sight in due if sight.name not in unseen]
     granted = yield from run.claim(wishes, [name for name, sight in sights.items() if sight.available])
     waiting = [name for name in granted if run.record.entry(name).stage == WAITING]
     if waiting:  # capacity may have come back since we looked, and the run that brought it may not know of us
@@ -82,6 +85,7 @@ def _drain(run: Run, sight: Sight, guard: Guard) -> Flow[None]:
     except CallFailed as error:
         run.report(sight.name, "not drained", str(error), failed=True, changed=True)
         return
+    run.note_silence(sight.name, sight.silence)
     if sight.agent and not told:
         notes.append("it stopped answering")
     trouble = (yield from _await_hooks(run, sight)) if told and run.order.mode == "drain" else ""
@@ -101,7 +105,7 @@ def _take_out(run: Run, sight: Sight, guard: Guard) -> Flow[bool]:
 def _release(run: Run, sight: Sight, guard: Guard) -> Flow[bool]:
     reply = yield from attempt(Call(sight.name, "release", {"requests": _requests(run, sight)}, guard))
     if reply.status == "silent":
-        run.silent[sight.name] = reply.error
+        sight.silence = reply.error
     elif not reply.ok:
         raise CallFailed(reply.error)
     return reply.ok

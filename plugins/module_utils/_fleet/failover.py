@@ -6,8 +6,6 @@ promoted, and the holder changes only once the old one has been demoted, fenced 
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from .balancers import OPEN
 from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, NoAnswer, Stale, require, side_by_side
 from .pools import Failover
@@ -32,10 +30,11 @@ def settle_role(run: Run, sights: dict[str, Sight]) -> Flow[bool]:
 
 
 def pinned_hosts(run: Run, sights: dict[str, Sight]) -> list[str]:
-    """Return the holder if it still does the pool's work, as stopping it would then be an outage by choice."""
-    sight = sights.get(run.record.role.holder or "")
-    working = sight is not None and sight.agent.get("active") and not sight.agent["drained"]
-    return [sight.name] if sight and working and not run.pool.together else []
+    """Return the hosts that still do the active role's work, as stopping them would be an outage by choice."""
+    if not run.pool.has_role or run.pool.together:
+        return []
+    moved = run.order.check and any(row.outcome == "would promote" for row in run.rows.values())
+    return [name for name, sight in sights.items() if sight.active and not sight.agent["drained"] and not moved]
 
 
 def rejoin(run: Run, sight: Sight, guard: Guard) -> Flow[None]:
@@ -56,7 +55,7 @@ def _is_settled(run: Run, sights: dict[str, Sight]) -> bool:
     holder = sights.get(role.holder or "")
     if holder is None or _is_leaving(run, holder) or _usurpers(run, sights):
         return False
-    return not holder.agent or (role.verified and bool(holder.agent["active"]))
+    return not holder.agent or (role.verified and holder.active)
 
 
 def _is_leaving(run: Run, sight: Sight) -> bool:
@@ -64,20 +63,21 @@ def _is_leaving(run: Run, sight: Sight) -> bool:
 
 
 def _usurpers(run: Run, sights: dict[str, Sight]) -> list[str]:
-    return [name for name, sight in sights.items() if sight.agent.get("active") and name != run.record.role.holder]
+    return [name for name, sight in sights.items() if sight.active and name != run.record.role.holder]
 
 
 class _Handover:
     def __init__(self, run: Run, sights: dict[str, Sight]) -> None:
         self.run = run
         self.sights = sights
-        self.role = run.record.role  # as we last wrote it
+        self.first_role = self.role = run.record.role  # as we last wrote it
         self.old = self.role.holder
         self.stood_down: set[str] = set()
         self.notes: list[str] = []
 
     def carry_out(self) -> Flow[bool]:
         try:
+            yield from self._require_sound_footing()
             if self.role.holder is None:
                 yield from self._adopt()
                 if _is_settled(self.run, self.sights):
@@ -89,6 +89,9 @@ class _Handover:
         except CallFailed as error:
             self._mark_tried()
             self._report(self.role.holder or self.run.pool.name, "no failover", str(error), failed=True)
+            self.run.unsettled |= (
+                self.role != self.first_role and not self.run.order.check
+            )  # what we saw is out of date
         return False
 
     def _mark_tried(self) -> None:
@@ -97,14 +100,41 @@ class _Handover:
         if self.old in self.sights and _is_leaving(self.run, self.sights[self.old]):
             self.run.tried.add((self.old, "move"))
 
+    def _require_sound_footing(self) -> Flow[None]:
+        """Refuse to act where the record, or the guards on the hosts, can't be relied on."""
+        for name, sight in self.sights.items():
+            if sight.answers and not sight.role.get("guarded"):
+                raise CallFailed(
+                    f"{name} could become active unasked; run `protect` there, with hostgrace_failover set"
+                )
+        if objection := self._objection_to_record():
+            self.run.unsettled = True
+            yield from self.run.read_record()
+            if self.run.record.role.token != self.role.token:
+                raise Stale
+            raise CallFailed(f"{objection}; if this pool's record on {self.run.pool.coordinator} is wrong, remove it")
+
+    def _objection_to_record(self) -> str:
+        if self.role.holder is None:
+            return ""
+        if ahead := [name for name, sight in self.sights.items() if sight.role.get("token", 0) > self.role.token]:
+            return f"{ahead[0]} has obeyed a newer record, so two controllers need one hostgrace_drain_coordinator"
+        holder, usurpers = self.sights.get(self.role.holder), _usurpers(self.run, self.sights)
+        if usurpers and not (holder and holder.active):
+            return f"{usurpers[0]} is active, but the record gives the role to {self.role.holder}"
+        return ""
+
     def _adopt(self) -> Flow[None]:
         """With nothing in the record, find the host that is active already."""
         found = _usurpers(self.run, self.sights)
         if not found:
             found = yield from self._pass_verify([name for name, sight in self.sights.items() if sight.answers])
         if len(found) > 1:
-            raise CallFailed(f"{' and '.join(found)} are both active; stop all but one and remove its `active` file")
-        unknown = [name for name, sight in self.sights.items() if sight.silence and name not in self.run.order.fenced]
+            raise CallFailed(
+                f"{' and '.join(found)} are both active; on all but one, stop it and remove /run/hostgrace/active"
+            )
+        unasked = [name for name, sight in self.sights.items() if sight.silence or sight.trouble]
+        unknown = [name for name in unasked if name not in self.run.order.fenced]
         if not found and unknown and not (len(unknown) == 1 and self.sights[unknown[0]].reason):
             raise CallFailed(f"no host is known to be active, but {', '.join(unknown)} may be and does not answer")
         if found or unknown:
@@ -117,7 +147,7 @@ class _Handover:
     def _pass_verify(self, hosts: list[str]) -> Flow[list[str]]:
         def passes(host: str) -> Flow[bool]:
             failover = self._of(host)
-            if failover.unit or not failover.verify:  # a guarded unit can't be active without the file
+            if failover.unit or not failover.verify:  # a unit has been looked at already
                 return False
             try:
                 yield from failover.verify.run(host, self._about(host), failover.timeout)
@@ -136,7 +166,6 @@ class _Handover:
         if self.run.order.check:
             for host in candidates[:1]:
                 self._report(host, "would promote", self._why(), changed=True)
-                self.run.record.role = replace(self.role, holder=host)
             return False
         if usurpers or self.role.holder in candidates:
             yield from self._write()  # the hosts must see a token that is ours alone
@@ -151,7 +180,7 @@ class _Handover:
 
     def _stay(self) -> bool:
         holder = self.sights.get(self.role.holder or "")
-        if not (holder and holder.agent.get("active")):
+        if not (holder and holder.active):
             peers_due = holder is not None and all(sight.reason for sight in self.sights.values())
             self._report(self.run.pool.name, "no active", "no host is fit to take the role", failed=not peers_due)
         return False
@@ -168,7 +197,10 @@ class _Handover:
             if name == self.role.holder or (sight.entry.stage == IN and not sight.agent["drained"])
             if name not in self.run.record.former
         ]
-        return sorted(fit, key=lambda name: (name != self.role.holder, bool(self.sights[name].agent["notices"])))
+        return sorted(fit, key=self._rank)
+
+    def _rank(self, host: str) -> tuple[bool, ...]:
+        return host != self.role.holder, self.sights[host].deaf, bool(self.sights[host].agent["notices"])
 
     def _try(self, host: str) -> Flow[bool]:
         failover = self._of(host)
@@ -202,6 +234,8 @@ class _Handover:
             yield from self._write(verified=False)
             yield from self._stand_down(old, self.sights[old].reason if old in self.sights else "")
         yield from self._write(holder=host, verified=False)
+        if old in self.sights:
+            self.run.note_silence(old, self.sights[old].silence)
 
     def _stand_down(self, host: str, why: str, failed: bool = False) -> Flow[None]:
         """Return only with proof that `host` is not active."""
@@ -209,6 +243,8 @@ class _Handover:
             yield from self._demote(host)
             outcome = "demoted"
         except CallFailed as error:
+            if isinstance(error, NoAnswer):
+                self.sights[host].silence = str(error)
             outcome = yield from self._fence(host, str(error))
         self.stood_down.add(host)
         self._report(host, outcome, why, failed=failed, changed=True)
@@ -241,7 +277,7 @@ class _Handover:
             yield from self._write()  # no host checks our token for a fence, so the coordinator does
             try:
                 yield from failover.fence.run(CONTROLLER, self._about(host), failover.timeout)
-                self.run.silent[host] = "it has been fenced"
+                self.sights[host].silence = "it has been fenced"
                 return "fenced"
             except CallFailed as error:
                 trouble += f"; fencing failed: {error}"
@@ -273,7 +309,7 @@ class _Handover:
         self.role = self.run.record.role
 
     def _guard(self) -> Guard:
-        return Guard(f"{self.run.pool.name}-role", self.role.token)
+        return Guard(self.run.role_subject, self.role.token)
 
     def _of(self, host: str) -> Failover:
         member = self.run.pool.members.get(host)

@@ -123,9 +123,20 @@ class Operations:
 
     # On a member
 
-    def read_status(self) -> dict[str, Any]:
+    def read_status(self, role: dict[str, Any] | None = None) -> dict[str, Any]:
         installed = os.path.exists(self.paths.launcher)
-        return {"boot": _boot_id(), "agent": self._agent("status") if installed else None}
+        agent = self._agent("status") if installed else None
+        return {"boot": _boot_id(), "agent": agent, "role": role and agent and self._inspect_role(**role)}
+
+    def _inspect_role(self, subject: str, unit: str | None, standby_file: str | None) -> dict[str, Any]:
+        """A unit that runs, and not as a standby, is active whether or not it was given leave."""
+        installed = json.loads(Path(self.paths.config).read_bytes())["host"].get("failover") or {}
+        state = _execute(["systemctl", "is-active", "--", unit], AGENT_TIMEOUT, fine=(0, 3, 4)) if unit else ""
+        return {
+            "guarded": unit is None or installed.get("unit") == unit,
+            "running": state in ("active", "reloading") and not (standby_file and os.path.exists(standby_file)),
+            "token": self._store(f"token-{subject}").read().get("token", 0),
+        }
 
     def hold(self, event: str) -> None:
         self._agent("wait", "--event", event)

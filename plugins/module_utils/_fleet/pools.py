@@ -15,6 +15,7 @@ MODES = ("drain", "restore", "reconcile")
 @dataclass(frozen=True)
 class Failover:
     unit: str | None = None
+    standby_file: str | None = None
     ready: Step | None = None
     demote: Step | None = None
     promote: Step | None = None

@@ -7,7 +7,7 @@ from .draining import drain_due
 from .failover import pinned_hosts, settle_role
 from .pools import Order, Pool
 from .record import IN
-from .restoring import restore_returned
+from .restoring import await_hinted, restore_returned
 from .run import Row, Run
 from .survey import Sight, survey
 
@@ -48,7 +48,9 @@ def _round(run: Run) -> Flow[bool]:
         return True  # a notice that came meanwhile goes before any wait for health
     if mode != "drain":
         yield from restore_returned(run, sights)
-    return run.unsettled or (mode == "reconcile" and (skipped or len(run.tried) > tried))
+    if run.unsettled or mode != "reconcile" or run.order.check:
+        return run.unsettled
+    return skipped or len(run.tried) > tried or (yield from await_hinted(run, sights))
 
 
 def _describe(run: Run, sight: Sight) -> None:
@@ -56,13 +58,19 @@ def _describe(run: Run, sight: Sight) -> None:
     if not sight.asked or {(sight.name, "drain"), (sight.name, "restore")} & run.tried:
         return
     aimed = run.is_aimed_at(sight.name)
-    if sight.entry.taken:
+    if sight.trouble:
+        run.report(sight.name, "cannot be asked", sight.trouble, failed=True)
+    elif sight.entry.taken:
         expected = run.order.mode == "restore" and aimed and (bool(sight.silence) or sight.name in run.order.named)
         run.report(sight.name, "stays out", sight.reason or "it has not been restored yet", failed=expected)
     elif sight.silence:
         run.report(sight.name, "no answer", sight.silence, failed=aimed)
     elif not sight.agent:
         run.report(sight.name, "no agent", "it cannot tell of notices; run `protect`", failed=aimed)
+    elif sight.agent["pool"] != run.pool.name:
+        run.report(sight.name, "unprotected", "it does not know that it is in this pool; run `protect`", failed=aimed)
+    elif sight.deaf:
+        run.report(sight.name, "unprotected", "its watcher is stopped or blind; see `hostgrace status`", failed=aimed)
     else:
         idle = [f"{key} is {standing}" for key, standing in sight.standings.items() if not standing.serving]
         why = "; ".join([sight.reason or "no notice is due", *idle, *sight.faults.values()])

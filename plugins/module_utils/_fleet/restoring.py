@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._core.durations import format_duration
 from .balancers import OPEN, HAProxySeat, Seat
-from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, Stale, require, side_by_side, wait_for
+from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, Stale, attempt, require, side_by_side, wait_for
 from .failover import rejoin
 from .record import IN, RESTORING, Wish
 from .run import Run
@@ -18,6 +18,29 @@ def restore_returned(run: Run, sights: dict[str, Sight]) -> Flow[None]:
     back = [sight for sight in sights.values() if _has_work(run, sight)]
     granted = yield from run.claim([Wish(sight.name, sight.entry.token, RESTORING) for sight in back], [])
     yield from side_by_side(_restore(run, sights[name], run.guard(name)) for name in granted)
+
+
+def await_hinted(run: Run, sights: dict[str, Sight]) -> Flow[bool]:
+    """Return whether the silent host of the event answers after all.
+
+    A host that has booted may report before it accepts logins, and it sends no further event.
+    """
+    sight = sights.get(run.order.hint or "")
+    if sight is None or not sight.silence or sight.name in run.order.fenced or (sight.name, "await") in run.tried:
+        return False
+    run.tried.add((sight.name, "await"))
+    was_out, began = (sight.name, "drain") not in run.tried, run.clock.now
+    until = began + (run.pool.members[sight.name].restore_timeout if was_out else LEAST_PATIENCE)
+    while run.clock.now < until:
+        yield from _back_off(run, began, until)
+        if (yield from attempt(Call(sight.name, "check_guard"))).ok:
+            run.note_silence(sight.name, "")
+            run.tried -= {(sight.name, "drain"), ("", "role")}
+            run.unsettled = True
+            return True
+    if was_out and sight.entry.taken:
+        run.report(sight.name, "stays out", f"it does not answer {_patience(run, sight)}", failed=True)
+    return False
 
 
 def _has_work(run: Run, sight: Sight) -> bool:
@@ -57,8 +80,10 @@ def _restore(run: Run, sight: Sight, guard: Guard) -> Flow[None]:
 
 def _require_known(before: dict[str, str], seats: list[Seat]) -> None:
     """A balancer that was renamed would otherwise keep the host out for good, with the record saying it is in."""
-    if seats and before and not before.keys() & {seat.key for seat in seats}:
-        raise CallFailed(f"it was taken out of {', '.join(before)}, which hostgrace_drain_from no longer lists")
+    listed = {seat.key for seat in seats}
+    if lost := [key for key, state in before.items() if state == OPEN and key not in listed]:
+        advice = "list it again for one run, or delete it from the record"
+        raise CallFailed(f"it was taken out of {lost[0]}, which hostgrace_drain_from no longer lists; {advice}")
 
 
 def _undo(run: Run, sight: Sight, guard: Guard, until: float) -> Flow[None]:
@@ -78,8 +103,12 @@ def _pass_own_check(run: Run, sight: Sight, until: float) -> Flow[None]:
         except CallFailed as error:
             if run.clock.now >= until:
                 raise CallFailed(f"it is not healthy {_patience(run, sight)}: {error}") from None
-        again = run.clock.now + max(RETRY, (run.clock.now - began) / 2)
-        yield from wait_for(Call(CONTROLLER, "pause"), run.clock, min(again, until))
+        yield from _back_off(run, began, until)
+
+
+def _back_off(run: Run, began: float, until: float) -> Flow[None]:
+    again = run.clock.now + max(RETRY, (run.clock.now - began) / 2)
+    yield from wait_for(Call(CONTROLLER, "pause"), run.clock, min(again, until))
 
 
 def _pass_balancer_checks(run: Run, sight: Sight, seats: list[Seat], guard: Guard, until: float) -> Flow[None]:

@@ -28,9 +28,10 @@ class Run:
     hurry: bool = False  # an event waits, so don't ask hosts that are already out: they may be off, and slow to ask
     record: Record = field(default_factory=Record)  # as of our latest transaction
     rows: dict[tuple[str, str], Row] = field(default_factory=dict)  # by host and topic
-    silent: dict[str, str] = field(default_factory=dict)  # hosts that are not worth asking again, and why
+    suspects: set[str] = field(default_factory=set)  # hosts that we have seen with a reason to leave
     tried: set[tuple[str, str]] = field(default_factory=set)  # by host and action: nothing is tried twice
     unsettled: bool = False  # another run changed the record under us, so we must look again
+    _silences: dict[str, tuple[tuple[int, int], str]] = field(default_factory=dict)
     _just_written: bool = False  # since the last survey, so the next one need not read the record
 
     def is_aimed_at(self, host: str) -> bool:
@@ -41,6 +42,22 @@ class Run:
 
     def guard(self, host: str) -> Guard:
         return Guard(f"{self.pool.name}-host-{host}", self.record.entry(host).token)
+
+    @property
+    def role_subject(self) -> str:
+        return f"{self.pool.name}-role"
+
+    def note_silence(self, host: str, error: str) -> None:
+        """Save asking the host again, which is slow, until another run does something with it. "" forgets."""
+        self._silences[host] = (self._tokens(host), error)
+
+    def known_silence(self, host: str) -> str:
+        tokens, error = self._silences.get(host, (None, ""))
+        return error if tokens == self._tokens(host) else ""
+
+    def _tokens(self, host: str) -> tuple[int, int]:
+        role = self.record.role
+        return self.record.entry(host).token, role.token if role.holder == host else 0
 
     def read_record(self) -> Flow[None]:
         if self.unsettled or not self._just_written:

@@ -156,7 +156,6 @@ class _MemberReader:
             "timeout": parse_duration,
         }
         given = schema.fields(raw, readers)
-        given.pop("standby_file", None)  # the watcher role's business
         if "unit" not in given and not given.keys() >= {"demote", "promote", "verify"}:
             raise ConfigError("give it a `unit`, or else all of `demote`, `promote` and `verify`")
         return Failover(**given)

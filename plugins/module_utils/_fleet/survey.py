@@ -11,6 +11,7 @@ from .calls import Call, CallFailed, Flow, Reply
 from .record import IN, OUT, Entry
 from .run import Run
 
+BLIND_TOO_LONG = 10.0
 UNDATED = 60.0  # the notice that we reckon with where its time isn't known
 
 
@@ -22,8 +23,10 @@ class Sight:
     entry: Entry
     asked: bool = False
     silence: str = ""  # why it gave no answer
+    trouble: str = ""  # why it could not be asked, although it is there
     boot: str | None = None
     agent: dict[str, Any] = field(default_factory=dict)  # its status document; empty without one
+    role: dict[str, Any] = field(default_factory=dict)  # what it shows of the active role
     standings: dict[str, Standing] = field(default_factory=dict)  # by seat, in the balancers that can be asked
     faults: dict[str, str] = field(default_factory=dict)  # by seat, where asking failed
     cause: str = ""  # its own reason to leave
@@ -34,6 +37,16 @@ class Sight:
     @property
     def answers(self) -> bool:
         return self.boot is not None
+
+    @property
+    def active(self) -> bool:
+        return bool(self.agent.get("active") or self.role.get("running"))
+
+    @property
+    def deaf(self) -> bool:
+        """Whether its watcher would miss a notice."""
+        watcher = self.agent["watcher"]
+        return not watcher["running"] or bool(watcher["blind_for"] > BLIND_TOO_LONG)
 
     @property
     def requests(self) -> list[str]:
@@ -47,7 +60,7 @@ class Sight:
     @property
     def available(self) -> bool:
         """Whether it can be counted on to carry the pool's work."""
-        if self.silence or self.faults or self.agent.get("drained"):
+        if self.silence or self.agent.get("drained") or (not self.standings and (self.faults or self.trouble)):
             return False
         return all(standing.serving for standing in self.standings.values())
 
@@ -56,8 +69,8 @@ class Sight:
         """Whether taking it out would take any capacity away."""
         if self.agent.get("drained"):
             return False
-        if self.standings or self.faults:
-            return bool(self.faults) or any(standing.serving for standing in self.standings.values())
+        if self.standings:
+            return any(standing.serving for standing in self.standings.values())
         return self.answers
 
 
@@ -65,7 +78,7 @@ def survey(run: Run) -> Flow[dict[str, Sight]]:
     yield from run.read_record()
     sights = {name: Sight(name, run.record.entry(name)) for name in run.pool.members}
     asked = [name for name in sights if _worth_asking(run, name)]
-    calls = [Call(name, "read_status") for name in asked if name not in run.silent]
+    calls = [_status_call(run, name) for name in asked if not run.known_silence(name)]
     looks = {repr(look): look for member in run.pool.members.values() for seat in member.seats if (look := seat.look())}
     began = run.clock.now
     replies = dict(zip([*(call.host for call in calls), *looks], (yield [*calls, *looks.values()])))
@@ -73,7 +86,9 @@ def survey(run: Run) -> Flow[dict[str, Sight]]:
         _note_status(run, sights[name], replies.get(name))
     for sight in sights.values():
         _note_standings(run, sight, replies)
-        _note_cause(run, sight, began)
+        if not sight.trouble:
+            _note_cause(run, sight, began)
+    run.suspects.update(name for name, sight in sights.items() if sight.cause)
     _share_causes(run, list(sights.values()))
     return sights
 
@@ -88,12 +103,23 @@ def _worth_asking(run: Run, name: str) -> bool:
     return name in order.targets or stage != IN or pool.has_role or not watched
 
 
+def _status_call(run: Run, name: str) -> Call:
+    failover = run.pool.members[name].failover
+    role = failover and {"subject": run.role_subject, "unit": failover.unit, "standby_file": failover.standby_file}
+    return Call(name, "read_status", {"role": role})
+
+
 def _note_status(run: Run, sight: Sight, reply: Reply | None) -> None:
     sight.asked = True
-    if reply and reply.ok:
-        sight.boot, sight.agent = reply.value["boot"], reply.value["agent"] or {}
+    if reply is None:
+        sight.silence = run.known_silence(sight.name)
+    elif reply.status == "silent":
+        sight.silence = reply.error
+        run.note_silence(sight.name, reply.error)
+    elif reply.ok:
+        sight.boot, sight.agent, sight.role = reply.value["boot"], reply.value["agent"] or {}, reply.value["role"] or {}
     else:
-        sight.silence = run.silent.setdefault(sight.name, reply.error if reply else "")
+        sight.trouble = reply.error
 
 
 def _note_standings(run: Run, sight: Sight, replies: dict[str, Reply]) -> None:
@@ -141,13 +167,17 @@ def _is_named(run: Run, sight: Sight) -> bool:
 def _is_suspect(run: Run, sight: Sight) -> bool:
     """Silence alone may be the controller's own trouble. It counts when something else points at the host too."""
     down = any(standing.state == OPEN and not standing.up for standing in sight.standings.values())
-    return down or sight.name == run.order.hint or sight.entry.stage != IN
+    return down or sight.name in (run.order.hint, *run.suspects) or sight.entry.stage != IN
 
 
 def _share_causes(run: Run, sights: list[Sight]) -> None:
-    causes = [sight for sight in sights if sight.cause] if run.pool.together else []
+    """In a pool drained together, a member that can't be asked keeps the others out, but takes none out."""
+    peers = sights if run.pool.together else []
+    leaving = [peer for peer in peers if peer.cause and (peer.answers or _is_named(run, peer))]
+    missing = [peer for peer in peers if not peer.answers and peer.entry.taken]
     for sight in sights:
+        causes = leaving or (missing if sight.entry.taken else [])
         sight.reason = sight.cause
-        if causes:
+        if causes and not sight.trouble:
             sight.reason = sight.cause or f"together with {causes[0].name}"
-            sight.hooks_by = min(other.hooks_by for other in causes)
+            sight.hooks_by = min(peer.hooks_by for peer in causes)

@@ -140,3 +140,35 @@ def test_without_a_unit_the_first_run_adopts_the_host_that_passes_verify():
     assert world.run().outcomes == {}
     assert world.actives() == ["b"]
     assert {step.split()[0] for step in world.steps} == {"verify"}
+
+
+def test_nobody_is_promoted_while_a_member_has_no_guard():
+    world = World(failover={"unit": "app"})
+    world["c"].guarded = False
+    assert world.run().outcomes == {"pool": "no failover!"}
+    assert world.actives() == []
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_an_outdated_record_moves_nothing(rebooted):
+    world = with_role()
+    outdated = world.files["lb", "pool-pool"]
+    world["a"].notice = 60
+    world.run()
+    world["a"].boot()
+    world.run()
+    if rebooted:
+        world["b"].boot()
+    world.files["lb", "pool-pool"] = outdated
+    assert world.run().outcomes == {"a": "no failover!"}
+    assert world.actives() == ([] if rebooted else ["b"])
+
+
+def test_a_holder_that_dies_in_its_demotion_is_drained_even_with_no_fence():
+    world = with_role(without=["fence"])
+    world["a"].notice = 60
+    run = world.start("drain")
+    while "demote a" not in world.steps:
+        run.step()
+    world["a"].reachable = False
+    assert run.finish().outcomes == {"a": "drained, no failover!"}

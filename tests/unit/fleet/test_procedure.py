@@ -139,11 +139,67 @@ def test_with_the_coordinator_down_nothing_is_done():
 
 
 def test_one_dead_balancer_of_two_keeps_the_hooks_held():
-    world = World(drain_from=[{"host": "lb, lb2", "backend": "web"}], drain_min_available=0)
+    world = World(drain_from=[{"host": "lb, lb2", "backend": "web"}])
     world["a"].notice = 60
     world.down.add("lb2")
     assert world.run(targets="a").outcomes == {"a": "not drained!"}
     assert (world["a"].state, world["a"].released) == ("maint", False)
+
+
+def test_with_no_balancer_answering_a_host_is_left_to_go_ahead_alone():
+    world = notified(a=60)
+    world.variables["drain_coordinator"] = "keeper"
+    world.down.add("lb")
+    assert world.run(targets="a").outcomes == {"a": "not drained!"}
+    assert not world["a"].waiting
+
+
+def test_a_host_that_answers_with_an_error_is_not_taken_for_dead_nor_a_deaf_one_for_fine():
+    world = World()
+    world["a"].failing, world["b"].watching = {"status"}, False
+    assert world.run(hint="a").outcomes == {"a": "cannot be asked!", "b": "unprotected!"}
+    assert world.serving() == ["a", "b", "c"]
+
+
+def test_an_event_for_a_silent_member_drains_no_peer_of_a_pool_drained_together():
+    world = World(drain_together=True)
+    world["a"].power_off()
+    assert world.run(hint="a").outcomes == {"a": "drained"}
+    assert world.serving() == ["b", "c"]
+
+
+def test_a_host_that_reports_before_it_accepts_logins_is_waited_for():
+    world = notified(a=60)
+    world.run()
+    world["a"].boot()
+    world["a"].reachable = False
+    assert world.run(hint="a").outcomes == {"a": "stays out!"}
+    run = world.start(hint="a").step(12)
+    world["a"].reachable = True
+    assert run.finish().outcomes == {"a": "restored"}
+
+
+@pytest.mark.parametrize("calls", range(5, 14))
+def test_old_silence_does_not_drain_a_host_that_another_run_has_restored(calls):
+    world = notified(a=60)
+    world.run()
+    world["a"].power_off()
+    world["b"].notice = 60
+    slow = world.start().step(calls)
+    world["a"].boot()
+    restoring = world.start("restore", targets="a").step(6)
+    slow.finish()
+    restoring.finish()
+    assert world["a"].serving
+
+
+def test_a_balancer_that_left_the_settings_is_not_forgotten():
+    world = World(drain_from=[{"host": "lb, lb2", "backend": "web"}])
+    world["a"].notice = 60
+    world.run()
+    world["a"].end_notice()
+    world.variables["drain_from"] = [{"host": "lb", "backend": "web"}]
+    assert world.run().outcomes == {"a": "stays out!"}
 
 
 @pytest.mark.parametrize("calls", CALLS)
