@@ -56,7 +56,11 @@ class Guest(Machine):
             *(str(word) for pair in options.items() for word in pair),
         ]
         self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
-        self.wait_up(timeout=300)
+        try:
+            self.wait_up(timeout=300)
+        except AssertionError as error:
+            console = (self._directory / "console").read_text(errors="replace")
+            raise AssertionError(f"{error}\n{console[-4000:]}") from None
         self.attempt("systemctl is-system-running --wait")
 
     def press_power_button(self) -> None:
