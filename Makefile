@@ -1,9 +1,10 @@
 # Every target does its own set-up. docs/testing.md describes them.
 
 PYTHON ?= python3
-JOBS ?= auto
+# The tests wait about as much as they work.
+JOBS ?= $(shell expr 2 \* `nproc`)
 BIN := $(CURDIR)/.venv/bin
-PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --durations 10
+PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder --durations 10
 # The oldest Python that hosts may have. The variable lets pyenv find it.
 OLDEST := PYENV_VERSION=3.9 python3.9
 HOST_SIDE := $(wildcard tests/unit/core tests/unit/agent tests/unit/metadata)
@@ -12,7 +13,7 @@ HOST_SIDE := $(wildcard tests/unit/core tests/unit/agent tests/unit/metadata)
 .NOTPARALLEL:
 
 test: lint test-oldest
-	$(PYTEST) --ignore tests/vm
+	$(PYTEST) tests/system tests/integration tests/unit
 
 test-vm: setup
 	tests/tools/install-packages tests/vm/packages.txt
