@@ -215,8 +215,7 @@ class Executor:
             self._store.write_out(wait=UNDO_RECORD_WAIT)
         with suppress(OSError):
             write_file(self.paths.event, self._event_file(event, starts[0]), 0o644)
-        for start in starts:
-            self._runner.start(start, event.id, provider, event.drill)
+        self._runner.start(starts, event.id, provider, event.drill)
 
     def _event_file(self, event: Event, start: Start) -> bytes:
         engine = self.engine

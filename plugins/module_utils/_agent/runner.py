@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pwd
 import subprocess
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,13 +20,12 @@ from .worker import in_background
 MAX_OUTPUT = 4096  # the last bytes of a hook's output that are kept
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 CANNOT_START = 127
-HEAD_START = 0.005  # the longest that the caller stands back, so that a hook's thread has the interpreter to itself
+HEAD_START = 0.003  # the caller stands back for this long, so that new hooks have the interpreter and the CPU
 
 
 class _Child(processes.Family):
     def __init__(self, run_id: str, born: float) -> None:
         super().__init__(run_id, born)
-        self.spawned = threading.Event()
         self.halted = False
         self.output = b""
 
@@ -52,21 +50,12 @@ class Runner:
             "HOSTGRACE_EVENT_FILE": paths.event,
         }
 
-    def start(self, start: Start, event_id: str, provider: str, drill: bool) -> None:
-        environment = {
-            **self._environment,
-            "HOSTGRACE_KIND": start.kind,
-            "HOSTGRACE_PHASE": start.run.phase,
-            "HOSTGRACE_PROVIDER": provider,
-            "HOSTGRACE_EVENT_ID": event_id,
-            "HOSTGRACE_SECONDS_LEFT": str(max(0, round(start.seconds_left))),
-            "HOSTGRACE_DRILL": str(int(drill)),
-            "HOSTGRACE_HOOK": start.hook.name,
-            processes.TAG: start.run.id,
-        }
-        child = self._children[start.run.id] = _Child(start.run.id, processes.uptime())
-        self._jobs.put(partial(self._run, child, start, environment))
-        child.spawned.wait(HEAD_START)
+    def start(self, starts: list[Start], event_id: str, provider: str, drill: bool) -> None:
+        for start in starts:
+            self._queue(start, event_id, provider, drill)
+        for _ in starts[1:]:
+            in_background(self._stand_ready)
+        time.sleep(HEAD_START)
         in_background(self._stand_ready)
 
     def halt(self, halt: Halt, age: float) -> None:
@@ -85,6 +74,21 @@ class Runner:
                     if os.path.basename(program) == "systemctl" and "stop" in args and _is_root(pid):
                         self._unblocked.add(pid)
                         in_background(systemd.systemctl, "--no-block", "--job-mode=ignore-dependencies", *args)
+
+    def _queue(self, start: Start, event_id: str, provider: str, drill: bool) -> None:
+        environment = {
+            **self._environment,
+            "HOSTGRACE_KIND": start.kind,
+            "HOSTGRACE_PHASE": start.run.phase,
+            "HOSTGRACE_PROVIDER": provider,
+            "HOSTGRACE_EVENT_ID": event_id,
+            "HOSTGRACE_SECONDS_LEFT": str(max(0, round(start.seconds_left))),
+            "HOSTGRACE_DRILL": str(int(drill)),
+            "HOSTGRACE_HOOK": start.hook.name,
+            processes.TAG: start.run.id,
+        }
+        child = self._children[start.run.id] = _Child(start.run.id, processes.uptime())
+        self._jobs.put(partial(self._run, child, start, environment))
 
     def _stand_ready(self) -> None:
         """A thread always waits for the next hook, as making one then would delay it."""
@@ -114,7 +118,6 @@ class Runner:
             **identity,
         )
         child.leader = process.pid
-        child.spawned.set()
         if child.halted:
             child.kill()
         with suppress(OSError), open(f"/proc/{process.pid}/oom_score_adj", "w") as score:

@@ -24,6 +24,7 @@ from .worker import Worker
 
 BALLAST = 512 * 1024  # disk space held back, to be given up when the disk is full
 RETRY_AFTER = 2.0
+PUBLISH_WAIT = 0.1
 
 
 def state_files(paths: Paths) -> list[str]:
@@ -67,12 +68,14 @@ class Store:
         if closed or state.drained != self._drained:
             self._drained = state.drained
             self._disk.submit(self._attempt, self._publish)
-            self._disk.wait(0.1)
-        if records.dump(state) != self._latest:
-            state.serial += 1
-            self._latest = records.dump(state)
-            with suppress(OSError):
-                write_file(state_files(self._paths)[0], self._latest)
+            published = self._disk.milestone()
+            if closed:  # an event is in the history before it leaves the state
+                published.wait(PUBLISH_WAIT)
+            self._write_to_run(state)
+            if not closed:  # the marker was being set meanwhile, as hooks wait for both
+                published.wait(PUBLISH_WAIT)
+        elif records.dump(state) != self._latest:
+            self._write_to_run(state)
 
     def write_out(self, wait: float = 0.0) -> None:
         """Send the latest state to the disk, and wait at most `wait` seconds for it to get there."""
@@ -81,6 +84,12 @@ class Store:
                 self._disk.submit(self._write_all)
             if wait:
                 self._disk.wait(wait)
+
+    def _write_to_run(self, state: State) -> None:
+        state.serial += 1
+        self._latest = records.dump(state)
+        with suppress(OSError):
+            write_file(state_files(self._paths)[0], self._latest)
 
     def _write_all(self) -> None:
         error = self._attempt(self._write_state) or self._attempt(self._publish)

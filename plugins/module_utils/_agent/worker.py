@@ -29,11 +29,14 @@ class Worker:
     def submit(self, function: Callable[..., object], *args: Any) -> None:
         self._chores.put((function, args))
 
-    def wait(self, timeout: float) -> None:
-        """Wait for the chores submitted so far, but no longer than `timeout`."""
+    def milestone(self) -> threading.Event:
+        """Return an event that is set when the chores submitted so far are done."""
         done = threading.Event()
         self.submit(done.set)
-        done.wait(max(0.0, timeout))
+        return done
+
+    def wait(self, timeout: float) -> None:
+        self.milestone().wait(max(0.0, timeout))
 
     def _work(self) -> None:
         while True:

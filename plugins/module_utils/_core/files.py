@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
+BUFFER = 8192  # left to choose, `open` would ask the kernel, and hooks wait for some of these files
+
 
 def write_file(path: str, data: bytes, mode: int = 0o600, durable: bool = False) -> None:
     """Replace `path`. With `durable`, the new content has reached the disk when this returns."""
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb", BUFFER) as file:
             file.write(data)
             file.flush()
             os.fchmod(file.fileno(), mode)
