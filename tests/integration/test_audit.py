@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
 from contextlib import ExitStack
 
 import pytest
+import yaml
 
 from tests.simulator.api.gce import GceApi
 from tests.simulator.api.yandex import YandexApi
 from tests.simulator.metadata.clouds import SIMULATORS
-from tests.support.ansible import LOCAL
+from tests.support.ansible import CHECKOUT, LOCAL
 from tests.support.local_agent import LocalAgent
 from tests.support.waiting import wait_until
 
@@ -190,3 +192,12 @@ def test_audit_names_what_is_wrong_with_each_host(site):
     assert "{{ 6*7 }}" in run.output, "what a host says is never templated"
     assert run.changed == 0
     assert not (site.folder / "bare").exists()
+
+
+def test_the_example_of_the_manual_sets_the_policy(site):
+    api = site.stack.enter_context(YandexApi())
+    example = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/audit.md").read_text(), re.S)[1])
+    example["hostgrace_api"]["api_endpoint"] = api.url
+    vm = add_yandex_vm(api, site.add("db", "yandex", **example))
+    site.play(PROTECT, env={"YC_TOKEN": api.token})
+    assert (vm["maintenancePolicy"], vm["maintenanceGracePeriod"]) == ("RESTART", "60s")

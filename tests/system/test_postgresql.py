@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 
-import pytest
 import yaml
 
 from tests.support.ansible import CHECKOUT
@@ -45,7 +44,6 @@ def replicate(primary, standby, client):
     standby.run(f"cd / && systemctl stop {UNIT} && rm -r {DATA} && {backup} && systemctl start {UNIT}")
 
 
-@pytest.mark.timeout(600)  # the first run builds an image
 def test_a_notice_on_the_primary_loses_no_row_and_it_comes_back_as_a_standby(lab, ansible, tmp_path):
     db1, db2, client = lab.boot("db1", "db2", "admin", packages=["postgresql"])
     replicate(db1, db2, client)
