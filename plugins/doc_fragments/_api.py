@@ -66,9 +66,6 @@ attributes:
     description: Takes the C(module_defaults) of C(group/hostgrace.cloud.api).
     support: full
     membership: [hostgrace.cloud.api]
-  check_mode:
-    description: Makes every check and predicts the change without making it.
-    support: full
 notes:
   - The module needs only the cloud's API, so it is usually delegated to C(localhost).
   - Choices ignore letter case. Durations are written like V(45), V(45s), V(2m) or V(1h30m).

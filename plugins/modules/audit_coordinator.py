@@ -11,17 +11,7 @@ description:
   - A step of the playbook C(audit). Delegate it to the coordinator that M(hostgrace.cloud.audit_host) has named
     in C(__hostgrace_audit).
 author: The hostgrace maintainers (@hostgrace)
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-    details: It only reads.
-  diff_mode:
-    description: Can show what it changes.
-    support: N/A
-  idempotent:
-    description: A second run changes nothing.
-    support: full
+extends_documentation_fragment: [hostgrace.cloud._attributes.read_only]
 """
 
 EXAMPLES = r"""

@@ -11,17 +11,7 @@ description:
   - The first step of the playbook C(audit). It takes its settings from the host's C(hostgrace_*) variables.
   - Asks the host and, given credentials, its cloud's API. A host or an API that fails is a finding, not a failure.
 author: The hostgrace maintainers (@hostgrace)
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-    details: It only reads.
-  diff_mode:
-    description: Can show what it changes.
-    support: N/A
-  idempotent:
-    description: A second run changes nothing.
-    support: full
+extends_documentation_fragment: [hostgrace.cloud._attributes.read_only]
 """
 
 EXAMPLES = r"""

@@ -11,17 +11,12 @@ description:
   - A step of the playbook C(audit). It reads what M(hostgrace.cloud.audit_host) registered as C(__hostgrace_audit).
   - Writes to C(hostgrace_audit_folder) on the controller, and sets the job's statistic C(hostgrace_audit).
 author: The hostgrace maintainers (@hostgrace)
+extends_documentation_fragment: [hostgrace.cloud._attributes]
 attributes:
   check_mode:
-    description: Can run in check mode.
-    support: full
     details: It writes no files.
   diff_mode:
-    description: Can show what it changes.
     support: none
-  idempotent:
-    description: A second run changes nothing.
-    support: full
 """
 
 EXAMPLES = r"""

@@ -11,13 +11,13 @@ description:
   - A part of the role C(hostgrace.cloud.drain), and not for use on its own. It runs on the controller.
   - Takes its settings from the C(hostgrace_drain_*) variables and C(hostgrace_failover), which that role describes.
 author: The hostgrace maintainers (@hostgrace)
+extends_documentation_fragment: [hostgrace.cloud._attributes]
 attributes:
-  check_mode:
-    description: Can predict changes without making them.
-    support: full
   diff_mode:
-    description: Can show what it changes.
     support: none
+  idempotent:
+    support: N/A
+    details: It is one step of a run, and goes on from the step before.
 options:
   journal:
     description: The run to go on with. Leave it out to begin one.

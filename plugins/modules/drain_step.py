@@ -13,14 +13,15 @@ description:
 author: The hostgrace maintainers (@hostgrace)
 requirements:
   - Python 3.9 or later on the host
+extends_documentation_fragment: [hostgrace.cloud._attributes]
 attributes:
   check_mode:
-    description: Can predict changes without making them.
-    support: full
     details: In check mode the plan holds only calls that read.
   diff_mode:
-    description: Can show what it changes.
     support: none
+  idempotent:
+    support: N/A
+    details: It is one step of a run, and goes on from the step before.
 options:
   journal:
     description: The run that the job belongs to.

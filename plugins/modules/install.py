@@ -14,17 +14,10 @@ description:
 author: The hostgrace maintainers (@hostgrace)
 requirements:
   - Python 3.9 or later, and systemd 244 or later, on the host
+extends_documentation_fragment: [hostgrace.cloud._attributes]
 attributes:
-  check_mode:
-    description: Can predict changes without making them.
-    support: full
   diff_mode:
-    description: Can show what it changes.
-    support: full
     details: Scripts, the C(env) of hooks and the secrets of notification targets are hidden.
-  idempotent:
-    description: A second run with the same settings changes nothing.
-    support: full
 options:
   parts:
     description: What to install or update. Parts that are already on the host and not named here keep their settings.

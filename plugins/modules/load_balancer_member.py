@@ -12,14 +12,7 @@ description:
     on Yandex Cloud. Other members are left alone.
   - It does not check that enough members are left; the playbook C(hostgrace.cloud.drain) does.
 author: The hostgrace maintainers (@hostgrace)
-extends_documentation_fragment: [hostgrace.cloud._api]
-attributes:
-  diff_mode:
-    description: Shows the members before and after.
-    support: full
-  idempotent:
-    description: Writes only when the membership differs.
-    support: full
+extends_documentation_fragment: [hostgrace.cloud._api, hostgrace.cloud._attributes]
 options:
   group:
     description: The instance group's name, or the target group's id.

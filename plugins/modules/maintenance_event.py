@@ -13,13 +13,11 @@ description:
   - To try hooks without an interruption, use the playbook C(hostgrace.cloud.drill). To see what would happen, use
     check mode. In a play over several hosts, set C(serial) to 1.
 author: The hostgrace maintainers (@hostgrace)
-extends_documentation_fragment: [hostgrace.cloud._api]
+extends_documentation_fragment: [hostgrace.cloud._api, hostgrace.cloud._attributes]
 attributes:
   diff_mode:
-    description: An event has no before and after.
     support: none
   idempotent:
-    description: Whether a second run changes nothing.
     support: partial
     details: V(simulate) interrupts the VM on every run. V(start) acts only while maintenance is pending.
 options:

@@ -19,18 +19,7 @@ notes:
   - The agent's settings and state are private to the user that installed it, so reading them usually needs C(become).
   - On Compute Engine, a read makes the next live migration wait for 60 s.
   - On Azure, the first read switches Scheduled Events on. For the next 24 hours, restarts wait for their notice to end.
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-    details: It changes nothing on the host.
-  diff_mode:
-    description: Can show what it changes.
-    support: N/A
-    details: It changes nothing on the host.
-  idempotent:
-    description: A second run changes nothing.
-    support: full
+extends_documentation_fragment: [hostgrace.cloud._attributes.read_only]
 options:
   provider:
     description:

@@ -11,14 +11,7 @@ description:
   - Sets the given settings, waits for the operation and reads them back. Settings left out stay as they are.
   - Changes nothing else about the VM, and never stops it. What the VM cannot have is refused with the reason.
 author: The hostgrace maintainers (@hostgrace)
-extends_documentation_fragment: [hostgrace.cloud._api]
-attributes:
-  diff_mode:
-    description: Shows the settings before and after.
-    support: full
-  idempotent:
-    description: Writes only when a setting differs.
-    support: full
+extends_documentation_fragment: [hostgrace.cloud._api, hostgrace.cloud._attributes]
 options:
   instance:
     description: The VM's name or id.

@@ -11,15 +11,7 @@ description:
   - Describes one VM, or all in a project or folder, in one shape for Compute Engine and Yandex Cloud.
   - Follows every page of a listing, and fails if a page or a zone cannot be read.
 author: The hostgrace maintainers (@hostgrace)
-extends_documentation_fragment: [hostgrace.cloud._api]
-attributes:
-  diff_mode:
-    description: Changes nothing, so there is no diff.
-    support: N/A
-    details: The module only reads.
-  idempotent:
-    description: Changes nothing.
-    support: full
+extends_documentation_fragment: [hostgrace.cloud._api, hostgrace.cloud._attributes.read_only]
 options:
   instance:
     description: One VM's name or id. A VM that does not exist is no failure; see RV(exists).

@@ -14,17 +14,7 @@ description:
   - With only C(hostgrace_api), it reads the VM. With none of these and no Yandex credentials, it does nothing.
   - The host says which VM it is, and the controller calls the API.
 author: The hostgrace maintainers (@hostgrace)
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-    details: It reads the VM, and returns what it would become.
-  diff_mode:
-    description: Can show what it changes.
-    support: full
-  idempotent:
-    description: A second run changes nothing.
-    support: full
+extends_documentation_fragment: [hostgrace.cloud._attributes]
 """
 
 EXAMPLES = r"""
