@@ -75,6 +75,10 @@ def come_back(vm):
     wait_until(lambda: not status(vm)["event"], "the undos")
 
 
+def logged_at(host, words):
+    return max(float(line.split()[0]) for line in host.journal("-o", "short-unix").splitlines() if words in line)
+
+
 def test_slurm_jobs_move_on_and_only_our_own_drain_is_lifted(lab, ansible, hosts):
     one, two = hosts
     for host in hosts:
@@ -85,32 +89,35 @@ def test_slurm_jobs_move_on_and_only_our_own_drain_is_lifted(lab, ansible, hosts
     two.run("systemctl restart slurmctld slurmd")
     one.run("systemctl restart slurmd")
     vm = Protected(lab, ansible, one)
-    vm.protect(hooks=[{"name": "slurm", "slurm": {"signal": "SIGUSR1", "signal_to": "batch", "wait": 2}}])
+    vm.protect(hooks=[{"name": "slurm", "slurm": {"signal": "SIGUSR1", "signal_to": "batch", "wait": 4}}])
 
-    def node():
-        return two.run("sinfo --noheader --nodes one --format '%T %E'")
+    def node_becomes(state):
+        """A state has a * until the controller has heard from the node."""
+        wait_until(lambda: two.run("sinfo --noheader --nodes one --format '%T %E'") == state, state)
 
     def jobs():
         return sorted(two.run("squeue --noheader --states all --format '%j %T %N'").splitlines())
 
-    wait_until(lambda: node() == "idle none", "the node to register")
+    node_becomes("idle none")
     for name, then in {"goes-on": "true", "exits": "exit 1", "finishes": "exit 0"}.items():
         two.run(f"sbatch --job-name {name} /root/job '{then}'")
     two.run("sbatch --job-name pinned --no-requeue /root/job 'exit 1'")
     wait_until(lambda: len(one.lines("/var/log/jobs")) == 4, "the jobs to begin")
 
     assert "does not allow a requeue" in stop_by_the_cloud(vm)
-    assert node() == "drained hostgrace: terminate"
+    node_becomes("drained hostgrace: terminate")
     one.power_off()
     ends = ["exits COMPLETED two", "finishes COMPLETED one", "goes-on COMPLETED two", "pinned FAILED one"]
     wait_until(lambda: jobs() == ends, "the jobs to end on the other node")
     assert sorted(two.lines("/var/log/jobs")) == ["exits began from saved-on-one", "goes-on began from saved-on-one"]
 
     come_back(vm)
-    wait_until(lambda: node() == "idle none", "the node to resume")
+    node_becomes("idle none")
+    # Any sooner, and the controller may take the boot for a new one.
+    assert logged_at(two, "node one state set to IDLE") - logged_at(one, "Started slurmd.service") >= 2
 
     # By default the signal goes to what srun started, and spares a batch script that has no trap for it.
-    vm.protect(hooks=[{"name": "slurm", "slurm": {"signal": "USR1", "wait": 1}}])
+    vm.protect(hooks=[{"name": "slurm", "slurm": {"signal": "USR1", "wait": 4}}])
     two.run("sbatch --job-name stepped --wrap 'srun /root/job true'")
     two.run("sbatch --job-name plain --wrap '/root/job true'")
     wait_until(lambda: len(one.lines("/var/log/jobs")) == 6, "more jobs to begin")
@@ -118,15 +125,16 @@ def test_slurm_jobs_move_on_and_only_our_own_drain_is_lifted(lab, ansible, hosts
     stop_by_the_cloud(vm)
     one.power_off()
     come_back(vm)
-    assert node() == "drained bad memory"
+    node_becomes("drained bad memory")
     wait_until(lambda: len(two.lines("/var/log/jobs")) == 4, "those jobs to move")
     assert sorted(two.lines("/var/log/jobs")[2:]) == ["plain began from (null)", "stepped began from saved-on-one"]
 
     two.run("scontrol update NodeName=one State=RESUME")
+    node_becomes("idle none")
     stop_by_the_cloud(vm)
     two.run("scontrol update NodeName=one State=DRAIN Reason='drained meanwhile'")
     come_back(vm)
-    assert node() == "drained drained meanwhile"
+    node_becomes("drained drained meanwhile")
 
 
 def test_a_keepalived_address_has_moved_before_the_power_off(lab, ansible, hosts):

@@ -7,6 +7,7 @@ import math
 import os
 import re
 import socket
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,7 @@ REASON = "hostgrace:"  # Slurm keeps a node's reason, so the reason is the recor
 WAIT = 10.0
 TIME_TO_REQUEUE = 5.0
 TIME_TO_REGISTER = 30.0
+BOOT_TIME_ERROR = 2.0  # the controller works the boot time out anew at each registration, from two whole seconds
 POLL = 0.5  # each look is a call to the controller
 
 _SCANCEL = {"steps": [], "batch": ["--batch"], "all": ["--full"]}
@@ -48,10 +50,9 @@ def run(options: Options, memory: Memory) -> None:
 
 def undo(options: Options, _: Memory) -> None:
     node = _node(options)
-    # A node resumed before its slurmd has registered is set down again, as "unexpectedly rebooted".
-    if _is_ours(node) and not wait_until(lambda: _is_registered(node), TIME_TO_REGISTER, POLL):
-        raise HostgraceError(f"the slurmd of {node} has not registered with the controller")
     if _is_ours(node):
+        _await_slurmd(node)
+    if _is_ours(node):  # an operator may have drained it meanwhile
         call("scontrol", "update", f"NodeName={node}", "State=RESUME")
         say(f"resumed {node}")
     else:
@@ -109,6 +110,13 @@ def _jobs(node: str, states: str) -> list[Job]:
 
 def _is_ours(node: str) -> bool:
     return _fact(node, "Reason").startswith(REASON)
+
+
+def _await_slurmd(node: str) -> None:
+    """A node resumed before the boot that its slurmd reports is set down again, as "unexpectedly rebooted"."""
+    if not wait_until(lambda: _is_registered(node), TIME_TO_REGISTER, POLL):
+        raise HostgraceError(f"the slurmd of {node} has not registered with the controller")
+    time.sleep(BOOT_TIME_ERROR)
 
 
 def _is_registered(node: str) -> bool:
