@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import select
 import socket
@@ -15,6 +16,7 @@ import yaml
 
 from plugins.module_utils._agent.notify.courier import Courier
 from plugins.module_utils._agent.notify.outbox import CAPACITY, LIFETIME
+from plugins.module_utils._agent.notify.route import pause_after
 from plugins.module_utils._core.paths import Paths
 from plugins.module_utils._core.targets import read_targets
 from tests.simulator.awx import Awx, Template
@@ -30,6 +32,7 @@ HINT = {"hostgrace_event_host": "web1"}
 def message(stage="due", **changes):
     event = {"event_id": "e1", "kind": "terminate", "drill": False, "seconds_left": 60, "detail": ""}
     sender = {"host": "web1", "provider": "gce", "pool": "web"}
+    event["kinds"] = [changes.get("kind", event["kind"])]
     return {"version": 1, "id": f"e1-{stage}", "stage": stage, **sender, **event, **changes}
 
 
@@ -43,11 +46,15 @@ class Agent:
     def __init__(self, prefix):
         self.paths = Paths(str(prefix))
         self.outbox = prefix / "var/lib/hostgrace/outbox"
-        self.log = []
+        self.log, self.troubles = [], []
         self.couriers = []
 
+    def say(self, text, trouble=False):
+        self.log.append(text)
+        self.troubles += [text] * trouble
+
     def start(self, *targets):
-        self.couriers.append(Courier(self.paths, self.log.append))
+        self.couriers.append(Courier(self.paths, self.say))
         self.couriers[-1].configure(read_targets(targets))
         return self.couriers[-1]
 
@@ -107,7 +114,7 @@ def test_a_webhook_gets_each_message_once_and_in_order_through_an_outage(agent, 
     assert {(each.path, each.headers["Authorization"]) for each in receiver.requests} == {
         ("/hook?key=hush", "Bearer hush")
     }
-    assert sum("HTTP 503" in line for line in agent.log) == 1
+    assert ["HTTP 503" in line for line in agent.troubles] == [True]
     files = list(agent.outbox.iterdir())
     assert {path.stat().st_mode & 0o777 for path in files} == {0o600}
     assert "hush" not in "".join(agent.log + [path.read_text() for path in files])
@@ -153,6 +160,79 @@ def test_neither_a_hung_target_nor_a_broken_disk_holds_anyone_up(agent, receiver
         courier.flush(0.2)
         wait_until(lambda: len(receiver.accepted) == 2, timeout=30)
     agent.wait_for("cannot write the outbox")
+
+
+def test_a_disk_that_hangs_holds_up_no_message(agent, receiver, monkeypatch):
+    stuck, freed = threading.Event(), threading.Event()
+    monkeypatch.setattr(os, "fsync", lambda _: (stuck.set(), freed.wait()))
+    courier = agent.start({"type": "webhook", "url": receiver.url})
+    courier.send(message())
+    assert stuck.wait(30)
+    courier.send(message("failed"))
+    try:
+        wait_until(lambda: len(receiver.accepted) == 2, timeout=30)
+    finally:
+        freed.set()
+
+
+def test_targets_at_one_address_each_get_the_message(agent, receiver):
+    courier = agent.start(*({"type": "webhook", "url": receiver.url, "token": token} for token in "ab"))
+    courier.send(message())
+    courier.flush(30)
+    assert sorted(each.headers["Authorization"] for each in receiver.requests) == ["Bearer a", "Bearer b"]
+
+
+def test_a_message_outlives_the_change_that_the_log_asked_for(agent):
+    with Awx(Template("reconcile", **PROMPTS)) as awx:
+        courier = agent.tell(launcher(awx), message(host="web*"))
+        agent.wait_for("set 'limit'")
+        courier.configure(read_targets(launcher(awx, limit="web")))
+        courier.flush(30)
+    assert [job.limit for job in awx.jobs] == ["web"]
+
+
+def test_a_token_put_right_during_a_try_is_used_at_once(agent, receiver):
+    target = {"type": "webhook", "url": receiver.url, "token": "old"}
+    courier = agent.start(target)
+
+    def answer(request):
+        if request.headers["Authorization"] == "Bearer new":
+            return 200, None
+        courier.configure(read_targets({**target, "token": "new"}))
+        courier.flush(0.2)
+        return 401, None
+
+    receiver.answer = answer
+    courier.send(message())
+    wait_until(lambda: receiver.accepted, timeout=30)
+
+
+def test_a_filter_follows_an_event_that_changes_its_kind(agent, receiver):
+    over = message("over", kind="preempt", kinds=["terminate", "preempt"])
+    agent.tell({"type": "webhook", "url": receiver.url, "events": "terminate"}, message(), over)
+    assert [body["stage"] for body in receiver.accepted] == ["due", "over"]
+
+
+def test_a_target_that_takes_messages_but_never_answers_is_not_flooded():
+    waited, tries = 0.0, []
+    while waited < LIFETIME:
+        tries.append(waited)
+        waited += pause_after(waited)
+    assert sum(moment < 30 for moment in tries) >= 15
+    assert len(tries) < 350
+
+
+def test_a_success_whose_body_breaks_off_is_not_repeated(agent):
+    def break_off(client):
+        client.recv(65536)
+        client.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\nok")
+        client.shutdown(socket.SHUT_WR)
+        while client.recv(65536):
+            pass
+
+    with raw_server(break_off) as url:
+        agent.start({"type": "webhook", "url": url, "name": "it"}).send(message())
+        assert wait_until(lambda: agent.log)[0] == "notify it: due: sent"
 
 
 def test_a_trickling_answer_is_cut_off(agent):
@@ -210,14 +290,14 @@ def test_a_proxy_carries_tls_to_the_target(agent, tmp_path):
 def test_slack_gets_sentences_that_mention_nobody(agent, receiver):
     agent.tell(
         {"type": "slack", "url": receiver.url, "events": "terminate"},
-        message(seconds_left=900, drill=True, detail="<!channel> @all\n& more"),
+        message(seconds_left=900, drill=True, detail="<!channel> @all\n& [see](http://a.test)"),
         message("over", id="other", kind="migrate"),
         message("boot"),
         message("host_failure", kind="host_failure"),
     )
     due, failure = (body["text"] for body in receiver.accepted)
     assert due.startswith("[drill] web1: terminate is due, 1")
-    assert due.endswith(" left (&lt;!channel&gt; @\u200ball &amp; more)")
+    assert due.endswith(" left (&lt;!channel&gt; @\u200ball &amp; [see]\u200b(http:\u200b//a.test))")
     assert failure == "web1: back after a host failure"
 
 
@@ -260,12 +340,24 @@ def test_awx_is_not_launched_wrongly_and_the_log_says_what_to_change(agent, sett
     assert advice in agent.log[-1]
 
 
+def test_an_answer_that_is_not_a_template_is_asked_for_again_soon(agent):
+    with Awx(Template("reconcile", **PROMPTS)) as awx:
+        awx.answer = lambda _: (200, None)
+        courier = agent.start(launcher(awx))
+        courier.send(message())
+        agent.wait_for("check 'url' and 'api_path'")
+        assert {each.method for each in awx.requests} == {"GET"}
+        del awx.answer
+        courier.flush(30)
+    assert len(awx.jobs) == 1
+
+
 def test_a_job_whose_limit_was_ignored_after_all_is_cancelled(agent):
     with Awx(template := Template("reconcile", **PROMPTS)) as awx:
         awx.after_look = lambda: setattr(template, "ask_limit_on_launch", False)
         agent.tell(launcher(awx))
     assert [job.status for job in awx.jobs] == ["canceled"]
-    assert "ignored limit in job 1" in agent.log[-1]
+    assert "ignored limit in job 1" in agent.troubles[-1]
 
 
 def test_a_callback_needs_no_token_and_waits_out_an_earlier_job(agent):

@@ -47,7 +47,9 @@ def wants(target: Target, message: Mapping[str, Any]) -> bool:
     stage = message["stage"]
     if stage not in target.get("stages", set(STAGES) - {"boot"} if target["type"] == "slack" else STAGES):
         return False
-    return stage in ("host_failure", "boot") or message["kind"] in target.get("events", [message["kind"]])
+    if stage in ("host_failure", "boot") or "events" not in target:
+        return True
+    return any(kind in target["events"] for kind in message["kinds"])
 
 
 def label(target: Target) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ..._core.errors import HostgraceError
 from ..._core.targets import Target
-from .transport import Refused, Reply, Unavailable, request
+from .transport import Abandoned, Refused, Reply, Unavailable, request
 
 _ADVICE = {
     401: "check 'token', or 'username' and 'password'",
@@ -29,7 +29,7 @@ def launch(target: Target, message: dict[str, Any]) -> str:
     _refuse_if_ignored(target, **wanted)
     job = _call(target, f"{_template(target)}/launch/", wanted)
     if job.get("ignored_fields"):
-        return _cancel(target, job)
+        raise Abandoned(_cancel(target, job))
     return f"launched job {job.get('id')!r:.20}"
 
 
@@ -57,7 +57,7 @@ def _variables(target: Target, message: dict[str, Any]) -> dict[str, Any]:
 def _refuse_if_ignored(target: Target, limit: str, extra_vars: dict[str, Any]) -> None:
     template = _call(target, f"{_template(target)}/launch/")
     if "ask_limit_on_launch" not in template:
-        raise Refused("not launched: the answer is not a job template's; check 'url' and 'api_path'")
+        raise Unavailable("not launched: the answer is not a whole job template; check 'url' and 'api_path'")
     changes = []
     if not template["ask_limit_on_launch"] and template.get("defaults", {}).get("limit") != limit:
         changes.append("ignore our limit: turn on 'Prompt on launch' for Limit (ask_limit_on_launch)")

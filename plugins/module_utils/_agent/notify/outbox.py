@@ -1,7 +1,6 @@
 """Messages on disk, so that they outlive a reboot: one file for each message and target.
 
-A file stays for a while after delivery, to tell a repeat from news. With a file each, the watcher and the shutdown unit
-need no lock, and damage costs one message.
+A file stays for a while after delivery, to tell a repeat from news. With a file each, damage costs one message.
 """
 
 from __future__ import annotations
@@ -16,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from ..._core.files import write_file
+from ..log import Log
+from ..worker import Worker
 
 VERSION = 1
 LIFETIME = 24 * 3600  # seconds
@@ -49,44 +50,55 @@ class Letter:
 
 
 class Outbox:
-    """For one thread. What it cannot write, it still remembers."""
+    """One thread changes it, and any may `save`. It writes in the background, and remembers what it cannot write."""
 
-    def __init__(self, folder: str) -> None:
-        self._folder = Path(folder)
+    def __init__(self, folder: str, log: Log) -> None:
+        self._folder, self._log = Path(folder), log
         self._letters: dict[str, Letter] = {}
+        self._disk = Worker("outbox")
 
-    def load(self) -> list[str]:
-        """Take in the files that we don't know yet. Remove the unreadable ones, and return their names."""
-        damaged = []
+    def load(self) -> None:
+        """Take in the files that we don't know yet."""
         for path in self._folder.glob("*.json"):
             try:
                 self.add(_read(path))
             except (OSError, ValueError, TypeError, KeyError):
-                damaged.append(path.name)
+                self._log(f"notify: dropped {path.name} from the outbox, as this release cannot read it", trouble=True)
                 self._remove(path.name)
-        return damaged
 
     def add(self, letter: Letter) -> bool:
         """Return whether the letter is new."""
         return self._letters.setdefault(letter.name, letter) is letter
 
     def save(self, letter: Letter) -> None:
-        if letter.name in self._letters:
-            os.makedirs(self._folder, 0o700, exist_ok=True)
-            data = json.dumps({"version": VERSION, **asdict(letter)}).encode()
-            write_file(str(self._folder / letter.name), data, 0o600, durable=True)
+        self._disk.submit(self._write, letter)
+
+    def wait(self, timeout: float) -> None:
+        self._disk.wait(timeout)
 
     def letters(self, route: str) -> list[Letter]:
         """Return a route's letters, oldest first."""
         return sorted((each for each in self._letters.values() if each.route == route), key=lambda each: each.posted)
 
-    def prune(self, routes: list[str]) -> list[Letter]:
-        """Drop what is too old, too much, or for a target that is gone. Return the undelivered among them."""
+    def prune(self, routes: list[str]) -> None:
         kept = {each.name for route in routes for each in self.letters(route)[-CAPACITY:] if each.age < LIFETIME}
         dropped = [self._letters.pop(name) for name in self._letters.keys() - kept]
         for letter in dropped:
-            self._remove(letter.name)
-        return [letter for letter in dropped if not letter.done]
+            self._disk.submit(self._remove, letter.name)
+        if lost := sum(not letter.done for letter in dropped):
+            why = "too old, too many, or for a target that is gone"
+            self._log(f"notify: dropped {lost} undelivered: {why}", trouble=True)
+
+    def _write(self, letter: Letter) -> None:
+        if letter.name not in self._letters:  # pruned since
+            return
+        data = json.dumps({"version": VERSION, **asdict(letter)}).encode()
+        try:
+            os.makedirs(self._folder, 0o700, exist_ok=True)
+            write_file(str(self._folder / letter.name), data, 0o600, durable=True)
+        except OSError as error:
+            risk = "a restart may lose or repeat a message"
+            self._log(f"notify: cannot write the outbox, so {risk}: {error.strerror}", trouble=True)
 
     def _remove(self, name: str) -> None:
         with suppress(OSError):

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..._core.targets import Target, label
+from ..log import Log
+from ..worker import in_background
 from . import awx, webhook
 from .outbox import CAPACITY, LIFETIME, Letter
-from .transport import Unavailable
+from .transport import Abandoned, Unavailable
 
-PAUSES = (0.25, 0.5, 1, 2, 2, 4, 4, 8, 8, 15)  # seconds between tries: most fall within a notice; the last repeats
-PAUSE_IF_REFUSED = 300
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 300.0
 
 _SENDERS = {
     "webhook": webhook.post_json,
@@ -23,10 +24,15 @@ _SENDERS = {
 }
 
 
+def pause_after(waited: float) -> float:
+    """Try often within a notice, and seldom later: a target that gives no answer may be acting on every try."""
+    return min(max(SHORTEST_PAUSE, waited / 4), LONGEST_PAUSE)
+
+
 @dataclass
 class _Delivery:
     letter: Letter
-    failures: int = 0
+    since: float = 0.0  # when it was last hurried
     problem: str = ""
     refused: bool = False
     next_try: float = 0.0
@@ -35,14 +41,22 @@ class _Delivery:
 class Route:
     """Letters go in order, except that one that is refused steps aside."""
 
-    def __init__(self, target: Target, log: Callable[[str], None], on_done: Callable[[Letter], None]) -> None:
+    def __init__(self, target: Target, log: Log, on_done: Callable[[Letter], None]) -> None:
         self.target = target
         self._log = log
         self._on_done = on_done
         self._queue: dict[str, _Delivery] = {}
         self._changed = threading.Condition()
         self._open = True
-        threading.Thread(target=self._work, name="notify", daemon=True).start()
+        in_background(self._work)
+
+    def point_at(self, target: Target) -> None:
+        """Take new settings, with which a refused letter may pass."""
+        with self._changed:
+            self.target = target
+            for delivery in self._queue.values():
+                delivery.refused = False
+            self.hurry()
 
     def post(self, letter: Letter) -> None:
         with self._changed:
@@ -52,11 +66,11 @@ class Route:
                 del self._queue[name]
             self.hurry()
 
-    def hurry(self, even_refused: bool = False) -> None:
+    def hurry(self) -> None:
         with self._changed:
             for delivery in self._queue.values():
-                if even_refused or not delivery.refused:
-                    delivery.failures, delivery.next_try, delivery.refused = 0, 0.0, False
+                if not delivery.refused:
+                    delivery.since, delivery.next_try = time.monotonic(), 0.0
             self._changed.notify_all()
 
     def wait(self, timeout: float) -> None:
@@ -71,10 +85,13 @@ class Route:
 
     def _work(self) -> None:
         while delivery := self._next():
+            target = self.target
             try:
-                outcome = self._deliver(delivery.letter)
+                outcome = _deliver(target, delivery.letter)
+            except Abandoned as error:
+                self._finish(delivery.letter, str(error), trouble=True)
             except Exception as error:  # whatever a target answers, this thread must outlive it
-                self._postpone(delivery, error)
+                self._postpone(delivery, target, error)
             else:
                 self._finish(delivery.letter, outcome)
 
@@ -89,29 +106,29 @@ class Route:
                 self._changed.wait(first.next_try - time.monotonic() if first else None)
         return None
 
-    def _deliver(self, letter: Letter) -> str:
-        if letter.age >= LIFETIME:
-            return "given up after a day"
-        return _SENDERS[self.target["type"]](self.target, letter.as_of_now())
-
-    def _finish(self, letter: Letter, outcome: str) -> None:
-        self._report(letter, outcome)
+    def _finish(self, letter: Letter, outcome: str, trouble: bool = False) -> None:
+        self._report(letter, outcome, trouble)
         with self._changed:
             letter.done = True
             self._on_done(letter)
             self._queue.pop(letter.name, None)
             self._changed.notify_all()
 
-    def _postpone(self, delivery: _Delivery, error: Exception) -> None:
+    def _postpone(self, delivery: _Delivery, tried: Target, error: Exception) -> None:
         if str(error) != delivery.problem:
             delivery.problem = str(error)
-            self._report(delivery.letter, f"{error}; will try again")
+            self._report(delivery.letter, f"{error}; will try again", trouble=True)
         with self._changed:
-            delivery.refused = not isinstance(error, Unavailable)
-            pause = PAUSE_IF_REFUSED if delivery.refused else PAUSES[min(delivery.failures, len(PAUSES) - 1)]
-            delivery.failures += 1
-            delivery.next_try = time.monotonic() + pause
+            now = time.monotonic()
+            delivery.refused = tried == self.target and not isinstance(error, Unavailable)
+            delivery.next_try = now + (LONGEST_PAUSE if delivery.refused else pause_after(now - delivery.since))
             self._changed.notify_all()
 
-    def _report(self, letter: Letter, text: str) -> None:
-        self._log(f"notify {label(self.target)}: {letter.message['stage']}: {text}")
+    def _report(self, letter: Letter, text: str, trouble: bool) -> None:
+        self._log(f"notify {label(self.target)}: {letter.message['stage']}: {text}", trouble)
+
+
+def _deliver(target: Target, letter: Letter) -> str:
+    if letter.age >= LIFETIME:
+        raise Abandoned("given up after a day")
+    return _SENDERS[target["type"]](target, letter.as_of_now())

@@ -27,6 +27,10 @@ class Refused(HostgraceError):
     """The target won't take the message until somebody changes a setting."""
 
 
+class Abandoned(HostgraceError):
+    """The message did not do its job, and must not be sent again."""
+
+
 @dataclass(frozen=True)
 class Reply:
     status: int
@@ -89,7 +93,7 @@ def _exchange(connection: http.client.HTTPConnection, path: str, body: Any, head
     try:
         connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body), headers)
         with connection.getresponse() as response:
-            return Reply(response.status, _json_object(response.read(MAX_REPLY)))
+            return Reply(response.status, _json_object(response))
     finally:
         cutter.cancel()
 
@@ -99,9 +103,10 @@ def _cut(connected: socket.socket) -> None:
         socket.socket.shutdown(connected, socket.SHUT_RDWR)  # beneath TLS, whose state belongs to the other thread
 
 
-def _json_object(body: bytes) -> dict[str, Any]:
+def _json_object(response: http.client.HTTPResponse) -> dict[str, Any]:
+    """The status stands even if the body breaks off, or a message that was taken would be sent again."""
     try:
-        data = json.loads(body)
-    except (ValueError, RecursionError):
+        data = json.loads(response.read(MAX_REPLY))
+    except (OSError, http.client.HTTPException, ValueError, RecursionError):
         return {}
     return data if isinstance(data, dict) else {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 from typing import Any
 
 from ..._core.durations import format_duration
@@ -28,14 +29,18 @@ def post_json(target: Target, message: dict[str, Any]) -> str:
 
 
 def post_sentence(target: Target, message: dict[str, Any]) -> str:
-    inert = html.escape(sentence(message), quote=False).replace("@", "@\u200b")  # neither a link nor a mention
-    reply = request(target, target["url"], {"text": inert, "mrkdwn": False})
+    reply = request(target, target["url"], {"text": _inert(_sentence(message)), "mrkdwn": False})
     if not reply.ok:
         raise reply.error("check 'url', and that its channel still exists")
     return "sent"
 
 
-def sentence(message: dict[str, Any]) -> str:
+def _inert(text: str) -> str:
+    """Break up mentions and links with a zero-width space. Mattermost reads Markdown whatever it is told."""
+    return re.sub(r"@|:(?=//)|\](?=\()", "\\g<0>\u200b", html.escape(text, quote=False))
+
+
+def _sentence(message: dict[str, Any]) -> str:
     text = f"{message['host']}: {_HEADLINES[message['stage']].format(kind=message['kind'])}"
     if message["drill"]:
         text = f"[drill] {text}"
