@@ -11,8 +11,8 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._core.errors import HostgraceError
+from ..module_utils._core.text import table
 from ..module_utils._fleet.calls import CONTROLLER
-from ..module_utils._fleet.procedure import table
 from ..module_utils._fleet.run import Row
 from ..plugin_utils._fleet_setup import Fleet, Setup
 from ..plugin_utils._journal import Job, Journal
@@ -61,9 +61,10 @@ def _share_out(journal: Journal, jobs: list[Job], lanes: list[str]) -> dict[str,
 
 
 def _report(rows: list[Row]) -> dict[str, Any]:
+    lines = [(row.host, row.pool, row.outcome + (" (failed)" if row.failed else ""), row.why) for row in rows]
     return {
         "changed": any(row.changed for row in rows),
         "rows": [asdict(row) for row in rows],
-        "table": table(rows),
+        "table": table([("HOST", "POOL", "OUTCOME", "WHY"), *lines]),
         "trouble": "; ".join(f"{row.host}: {row.outcome}: {row.why}" for row in rows if row.failed),
     }

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._core.durations import format_duration
+from .._core.text import table, visible
 
 Document = Mapping[str, Any]
 
@@ -204,12 +205,6 @@ def _date(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(moment))
 
 
-def table(rows: Iterable[list[str]]) -> list[str]:
-    cells = [[visible(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in cells]
-
-
 def _section(title: str, lines: list[str]) -> list[str]:
     return [title, *(f"  {line}" for line in lines)] if lines else []
 
@@ -217,7 +212,3 @@ def _section(title: str, lines: list[str]) -> list[str]:
 def _page(*paragraphs: list[str]) -> str:
     """Every line passes here, so nothing that a hook or a cloud said can drive the terminal or fake a line."""
     return "\n\n".join("\n".join(map(visible, lines)) for lines in paragraphs if lines)
-
-
-def visible(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -6,6 +6,7 @@ import os
 import time
 from contextlib import suppress
 
+from .._core.text import visible
 from .worker import Worker
 
 
@@ -22,8 +23,7 @@ class Log:
         self._worker.wait(timeout)
 
     def _write(self, moment: float, text: str, trouble: bool) -> None:
-        line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:2000])
         stamp = f"{time.strftime('%H:%M:%S', time.localtime(moment))}.{int(moment % 1 * 1000):03d} "
         priority = "<4>" if trouble else "<6>"
         with suppress(OSError):
-            os.write(2, f"{priority if self._journal else stamp}{line}\n".encode())
+            os.write(2, f"{priority if self._journal else stamp}{visible(text[:2000])}\n".encode())

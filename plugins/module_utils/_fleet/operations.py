@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-import signal
-import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .._core.durations import format_duration
 from .._core.errors import HostgraceError
 from .._core.paths import Paths
 from .calls import Call, Guard, Reply, Stale
+from .commands import execute
 from .haproxy import Backend
 from .record import Record, Wish
 from .store import Store
@@ -131,7 +128,7 @@ class Operations:
     def _inspect_role(self, subject: str, unit: str | None, standby_file: str | None) -> dict[str, Any]:
         """A unit that runs, and not as a standby, is active whether or not it was given leave."""
         installed = json.loads(Path(self.paths.config).read_bytes())["host"].get("failover") or {}
-        state = _execute(["systemctl", "is-active", "--", unit], AGENT_TIMEOUT, fine=(0, 3, 4)) if unit else ""
+        state = execute(["systemctl", "is-active", "--", unit], AGENT_TIMEOUT, fine=(0, 3, 4)) if unit else ""
         return {
             "guarded": unit is None or installed.get("unit") == unit,
             "running": state in ("active", "reloading") and not (standby_file and os.path.exists(standby_file)),
@@ -164,7 +161,7 @@ class Operations:
 
     def _agent(self, *arguments: str) -> dict[str, Any]:
         fine = (0, 1, 2) if arguments[0] == "status" else (0,)
-        output = _execute([self.paths.launcher, *arguments, "--json"], AGENT_TIMEOUT, fine=fine)
+        output = execute([self.paths.launcher, *arguments, "--json"], AGENT_TIMEOUT, fine=fine)
         try:
             return dict(json.loads(output))
         except ValueError:
@@ -177,13 +174,13 @@ class Operations:
         os.makedirs(self.paths.run, mode=0o711, exist_ok=True)
         Path(self.paths.active).touch()
         if unit:
-            _execute(["systemctl", "start", "--", unit], timeout)
-            _execute(["systemctl", "is-active", "--", unit], timeout)
+            execute(["systemctl", "start", "--", unit], timeout)
+            execute(["systemctl", "is-active", "--", unit], timeout)
 
     def revoke(self, unit: str | None, timeout: float) -> None:
         Path(self.paths.active).unlink(missing_ok=True)
         if unit:
-            _execute(["systemctl", "stop", "--", unit], timeout)
+            execute(["systemctl", "stop", "--", unit], timeout)
 
     def check_guard(self, boot: str | None = None) -> None:
         if boot not in (None, _boot_id()):  # it may have been fenced since, by a run whose token never reached it
@@ -191,7 +188,7 @@ class Operations:
 
     def run_command(self, command: list[str], env: dict[str, str], timeout: float, boot: str | None = None) -> None:
         self.check_guard(boot)
-        _execute(command, timeout, env)
+        execute(command, timeout, env)
 
     def pause(self) -> bool:
         return False
@@ -199,33 +196,3 @@ class Operations:
 
 def _boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
-
-
-def _execute(
-    command: list[str], timeout: float, env: dict[str, str] | None = None, fine: tuple[int, ...] = (0,)
-) -> str:
-    """Return a command's output. It goes to files, as a daemon that the command starts would hold a pipe open."""
-    name = os.path.basename(command[0])
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
-            cwd="/",
-            env={**os.environ, **(env or {})},
-            start_new_session=True,
-        )
-        try:
-            code = process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-            raise HostgraceError(f"{name} did not end within {format_duration(timeout)}") from None
-        output.seek(0)
-        errors.seek(0)
-        said, complained = (file.read().decode(errors="replace").strip() for file in (output, errors))
-    if code not in fine:
-        raise HostgraceError(f"{name} exited with {code}: {(complained or said)[-300:]}".rstrip(": "))
-    return said

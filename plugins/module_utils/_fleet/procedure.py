@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from .calls import CallFailed, Clock, Flow, side_by_side
 from .draining import drain_due
-from .failover import pinned_hosts, settle_role
+from .failover import settle_role
 from .pools import Order, Pool
 from .record import IN
 from .restoring import await_hinted, restore_returned
+from .role import pinned_hosts
 from .run import Row, Run
 from .survey import Sight, survey
 
@@ -75,10 +76,3 @@ def _describe(run: Run, sight: Sight) -> None:
         idle = [f"{key} is {standing}" for key, standing in sight.standings.items() if not standing.serving]
         why = "; ".join([sight.reason or "no notice is due", *idle, *sight.faults.values()])
         run.report(sight.name, "unchanged", why, failed=bool(sight.faults))
-
-
-def table(rows: list[Row]) -> list[str]:
-    cells = [("HOST", "POOL", "OUTCOME", "WHY")]
-    cells += [(row.host, row.pool, row.outcome + (" (failed)" if row.failed else ""), row.why) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells)]
-    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from .._core.durations import format_duration
 from .balancers import OPEN, HAProxySeat, Seat
 from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, Stale, attempt, require, side_by_side, wait_for
-from .failover import rejoin
 from .record import IN, RESTORING, Wish
 from .run import Run
 from .survey import Sight
@@ -63,7 +62,7 @@ def _restore(run: Run, sight: Sight, guard: Guard) -> Flow[None]:
         _require_known(before, member.seats)
         until = run.clock.now + member.restore_timeout
         yield from _undo(run, sight, guard, until)
-        yield from rejoin(run, sight, guard)
+        yield from _rejoin(run, sight, guard)
         yield from _pass_own_check(run, sight, until)
         yield from _pass_balancer_checks(run, sight, seats, guard, until)
         if not all(isinstance(seat, HAProxySeat) for seat in seats):  # only HAProxy's host can refuse a stale run
@@ -92,6 +91,19 @@ def _undo(run: Run, sight: Sight, guard: Guard, until: float) -> Flow[None]:
     pending = sight.requests or sight.agent.get("drained") or sight.agent.get("undos")
     if pending and not (yield from wait_for(Call(sight.name, "is_undone"), run.clock, until)):
         raise CallFailed(f"its hooks are not undone {_patience(run, sight)}; see `hostgrace status` there")
+
+
+def _rejoin(run: Run, sight: Sight, guard: Guard) -> Flow[None]:
+    """Make a standby of a host that once was active."""
+    role, failover = run.record.role, run.pool.members[sight.name].failover
+    if sight.name in run.record.former and failover and failover.rejoin:
+        if not role.verified:
+            raise CallFailed("it cannot rejoin while no host is active")
+        about = {"host": sight.name, "active": role.holder or ""}
+        try:
+            yield from failover.rejoin.run(sight.name, about, failover.timeout, guard)
+        except CallFailed as error:
+            raise CallFailed(f"rejoin failed: {error}") from None
 
 
 def _pass_own_check(run: Run, sight: Sight, until: float) -> Flow[None]:

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._core.errors import HostgraceError
+from .._core.files import write_file
 
 VERSION = 1
 
@@ -33,26 +34,11 @@ class Store:
         return data
 
     def write(self, data: dict[str, Any]) -> None:
-        with open(f"{self.path}.new", "w", encoding="utf-8") as file:
-            json.dump({"version": VERSION, **data}, file, indent=1)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, self.path)
-        with self._open(self.folder, os.O_RDONLY) as folder:
-            os.fsync(folder)
+        write_file(self.path, json.dumps({"version": VERSION, **data}, indent=1).encode(), durable=True)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
-        with self._open(f"{self.path}.lock", os.O_RDWR | os.O_CREAT) as lock:
+        with open(os.open(f"{self.path}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
-
-    @staticmethod
-    @contextmanager
-    def _open(path: str, flags: int) -> Iterator[int]:
-        descriptor = os.open(path, flags, 0o600)
-        try:
-            yield descriptor
-        finally:
-            os.close(descriptor)

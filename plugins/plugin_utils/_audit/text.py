@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._agent.display import table, visible
+from ...module_utils._core.text import table, visible
 from . import words
 from .findings import Json
 
