@@ -95,7 +95,7 @@ class Fleet:
             mode=self._own.read("drain_mode", schema.choice(MODES)) or "drain",
             targets=targets,
             named=named,
-            hint=self._hint(targets),
+            hints=self._hints(targets),
             fenced=frozenset(self._own.read("drain_fenced", schema.words(schema.text)) or []),
             check=bool(self._action._task.check_mode),
         )
@@ -107,18 +107,21 @@ class Fleet:
             )
         return host
 
-    def _hint(self, targets: frozenset[str]) -> str | None:
-        """The hint comes from an event, so it is only ever compared: never templated, matched or shown."""
+    def _hints(self, targets: frozenset[str]) -> frozenset[str]:
+        """Hints come from events, so they are only ever compared: never templated, matched or shown.
+
+        In a list, one that is no use does not spoil the others.
+        """
         raw = self._vars.get("hostgrace_event_host")
         if raw is None or raw == "":
-            return min(targets) if len(targets) == 1 and self._vars.get("ansible_limit") else None
-        for host in targets:
-            if host == raw:
-                return host
-        raise ConfigError("hostgrace_event_host is not the name of a host in this run, so nothing was done")
+            return targets if len(targets) == 1 and self._vars.get("ansible_limit") else frozenset()
+        names = {name for name in (raw if isinstance(raw, list) else [raw]) if isinstance(name, str)}
+        if not (known := [host for host in targets if host in names]):
+            raise ConfigError("hostgrace_event_host is not the name of a host in this run, so nothing was done")
+        return frozenset(list(filter(self.pool_of, known)) or known)
 
     def _pool_names(self, order: Order) -> list[str]:
-        chosen = order.named | ({order.hint} if order.hint else set())
+        chosen = order.named | order.hints
         pools = {host: self.pool_of(host) for host in sorted(chosen or order.targets)}
         if chosen and (lone := [host for host, pool in pools.items() if pool is None]):
             raise ConfigError(f"{lone[0]} is in no pool; set hostgrace_drain_pool to a group that it is in")

@@ -59,6 +59,16 @@ def test_the_readme_rolls_through_a_pool_with_the_users_own_tasks(ansible, inven
     assert "Upgrade web1" not in run.output
 
 
+def test_a_forged_name_in_a_list_of_events_is_not_evaluated_and_spoils_no_other(ansible, inventory, tmp_path):
+    inventory["all"]["hosts"] = {"lone": {}}
+    names = [f"{{{{ lookup('pipe', 'touch {tmp_path}/evaluated') }}}}", "web*", {"web2": 1}, "lone", "web1"]
+    run = ansible.playbook(
+        "hostgrace.cloud.reconcile", inventory, variables={"hostgrace_event_host": names}, fails=True
+    )
+    assert outcomes(run) == {"web1": "no agent (failed)", "web2": "no agent (failed)"}
+    assert not (tmp_path / "evaluated").exists()
+
+
 @pytest.mark.parametrize(
     ("variables", "message"),
     [

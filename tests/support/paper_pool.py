@@ -88,9 +88,9 @@ class World:
 
         return read_pool("pool", list(self.nodes), lookup, str)
 
-    def start(self, mode="reconcile", targets=None, named="", fenced="", **options):
-        order = Order(mode, frozenset(targets or self.nodes), frozenset(named), fenced=frozenset(fenced), **options)
-        return Playbook(self, order)
+    def start(self, mode="reconcile", targets=None, named="", hints="", fenced="", check=False):
+        hosts = map(frozenset, (targets or self.nodes, named, hints, fenced))
+        return Playbook(self, Order(mode, *hosts, check))
 
     def run(self, *arguments, **options):
         return self.start(*arguments, **options).finish()

@@ -5,8 +5,8 @@ from __future__ import annotations
 from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, NoAnswer, require
 from .pools import Failover
 from .run import Run
+from .sight import Sight
 from .steps import Step
-from .survey import Sight
 
 
 class Baton:

@@ -8,7 +8,7 @@ from .balancers import OPEN
 from .calls import Call, CallFailed, Flow, Guard, Stale, attempt, side_by_side, wait_for
 from .record import DRAINING, OUT, WAITING, Wish
 from .run import Run
-from .survey import Sight
+from .sight import Sight
 
 MARGIN = 3.0  # for the calls between the last connection and the hooks
 

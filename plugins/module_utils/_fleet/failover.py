@@ -12,7 +12,7 @@ from .calls import CallFailed, Flow, Stale, side_by_side
 from .footing import adopt, require_sound_footing
 from .role import candidates, is_leaving, is_settled, usurpers
 from .run import Run
-from .survey import Sight
+from .sight import Sight
 
 WARM_UP = 10.0  # for a balancer to notice the new active
 

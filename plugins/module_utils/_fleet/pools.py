@@ -59,6 +59,6 @@ class Order:
     mode: str
     targets: frozenset[str]  # the hosts of the play
     named: frozenset[str] = frozenset()
-    hint: str | None = None
+    hints: frozenset[str] = frozenset()  # hosts that have reported an event
     fenced: frozenset[str] = frozenset()  # hosts that an operator vouches are off
     check: bool = False

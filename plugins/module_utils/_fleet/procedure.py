@@ -6,17 +6,17 @@ from .calls import CallFailed, Clock, Flow, side_by_side
 from .draining import drain_due
 from .failover import settle_role
 from .pools import Order, Pool
-from .record import IN
 from .restoring import await_hinted, restore_returned
 from .role import pinned_hosts
 from .run import Row, Run
-from .survey import Sight, survey
+from .sight import Sight
+from .survey import survey
 
 MOST_ROUNDS = 12
 
 
 def carry_out(order: Order, pools: list[Pool], clock: Clock) -> Flow[list[Row]]:
-    hurry = order.hint is not None and not order.check
+    hurry = bool(order.hints) and not order.check
     reports = yield from side_by_side(_settle(Run(order, pool, clock, hurry)) for pool in pools)
     return [row for rows in reports for row in rows]
 
@@ -41,7 +41,6 @@ def _round(run: Run) -> Flow[bool]:
         _describe(run, sight)
     if (yield from settle_role(run, sights)) or run.unsettled:
         return True
-    skipped = any(not sight.asked and sight.entry.stage != IN for sight in sights.values())
     run.hurry = False
     if mode != "restore":
         yield from drain_due(run, sights, pinned_hosts(run, sights))
@@ -49,9 +48,12 @@ def _round(run: Run) -> Flow[bool]:
         return True  # a notice that came meanwhile goes before any wait for health
     if mode != "drain":
         yield from restore_returned(run, sights)
-    if run.unsettled or mode != "reconcile" or run.order.check:
-        return run.unsettled
-    return skipped or len(run.tried) > tried or (yield from await_hinted(run, sights))
+    put_off = [name for name, sight in sights.items() if sight.put_off]
+    if run.unsettled or any(mode == "reconcile" or name in run.order.targets for name in put_off):
+        return True
+    if mode != "reconcile" or run.order.check:
+        return False
+    return len(run.tried) > tried or (yield from await_hinted(run, sights))
 
 
 def _describe(run: Run, sight: Sight) -> None:

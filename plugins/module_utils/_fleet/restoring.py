@@ -7,7 +7,7 @@ from .balancers import OPEN, HAProxySeat, Seat
 from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, Stale, attempt, require, side_by_side, wait_for
 from .record import IN, RESTORING, Wish
 from .run import Run
-from .survey import Sight
+from .sight import Sight
 
 RETRY = 3.0  # the least time between tries of the user's health check
 LEAST_PATIENCE = 8.0  # HAProxy's default check needs half of this to see a server up
@@ -20,12 +20,17 @@ def restore_returned(run: Run, sights: dict[str, Sight]) -> Flow[None]:
 
 
 def await_hinted(run: Run, sights: dict[str, Sight]) -> Flow[bool]:
-    """Return whether the silent host of the event answers after all.
+    """Return whether a silent host that reported an event answers after all.
 
     A host that has booted may report before it accepts logins, and it sends no further event.
     """
-    sight = sights.get(run.order.hint or "")
-    if sight is None or not sight.silence or sight.name in run.order.fenced or (sight.name, "await") in run.tried:
+    hinted = run.order.hints - run.order.fenced
+    silent = [sight for name, sight in sights.items() if name in hinted and sight.silence]
+    return any((yield from side_by_side(_await_answer(run, sight) for sight in silent)))
+
+
+def _await_answer(run: Run, sight: Sight) -> Flow[bool]:
+    if (sight.name, "await") in run.tried:
         return False
     run.tried.add((sight.name, "await"))
     was_out, began = (sight.name, "drain") not in run.tried, run.clock.now

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .record import IN
 from .run import Run
-from .survey import Sight
+from .sight import Sight
 
 
 def is_settled(run: Run, sights: dict[str, Sight]) -> bool:

@@ -25,7 +25,7 @@ class Run:
     order: Order
     pool: Pool
     clock: Clock
-    hurry: bool = False  # an event waits, so don't ask hosts that are already out: they may be off, and slow to ask
+    hurry: bool = False  # an event waits, so hosts that it does not concern are asked later
     record: Record = field(default_factory=Record)  # as of our latest transaction
     rows: dict[tuple[str, str], Row] = field(default_factory=dict)  # by host and topic
     suspects: set[str] = field(default_factory=set)  # hosts that we have seen with a reason to leave

@@ -2,82 +2,56 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
-from .balancers import OPEN, Standing
+from .balancers import OPEN
 from .calls import Call, CallFailed, Flow, Reply
-from .record import IN, OUT, Entry
+from .record import IN, OUT
 from .run import Run
+from .sight import Sight
 
-BLIND_TOO_LONG = 10.0
 UNDATED = 60.0  # the notice that we reckon with where its time isn't known
+SHORT_NOTICE = 120.0
 
 
-@dataclass
-class Sight:
-    """One member, as this run last saw it."""
+class Circle(IntEnum):
+    """How much a member matters to a run. Asking one takes time, and much of it if the host is off."""
 
-    name: str
-    entry: Entry
-    asked: bool = False
-    silence: str = ""  # why it gave no answer
-    trouble: str = ""  # why it could not be asked, although it is there
-    boot: str | None = None
-    agent: dict[str, Any] = field(default_factory=dict)  # its status document; empty without one
-    role: dict[str, Any] = field(default_factory=dict)  # what it shows of the active role
-    standings: dict[str, Standing] = field(default_factory=dict)  # by seat, in the balancers that can be asked
-    faults: dict[str, str] = field(default_factory=dict)  # by seat, where asking failed
-    cause: str = ""  # its own reason to leave
-    reason: str = ""  # that, or its peers'
-    deadline: float = math.inf
-    hooks_by: float = math.inf  # the last moment to release its hooks
-
-    @property
-    def answers(self) -> bool:
-        return self.boot is not None
-
-    @property
-    def active(self) -> bool:
-        return bool(self.agent.get("active") or self.role.get("running"))
-
-    @property
-    def deaf(self) -> bool:
-        """Whether its watcher would miss a notice."""
-        watcher = self.agent["watcher"]
-        return not watcher["running"] or bool(watcher["blind_for"] > BLIND_TOO_LONG)
-
-    @property
-    def requests(self) -> list[str]:
-        return list(self.agent.get("requests", []))
-
-    @property
-    def held_event(self) -> str | None:
-        event = self.agent.get("event")
-        return event["id"] if event and event["held"] else None
-
-    @property
-    def available(self) -> bool:
-        """Whether it can be counted on to carry the pool's work."""
-        if self.silence or self.agent.get("drained") or (not self.standings and (self.faults or self.trouble)):
-            return False
-        return all(standing.serving for standing in self.standings.values())
-
-    @property
-    def costly(self) -> bool:
-        """Whether taking it out would take any capacity away."""
-        if self.agent.get("drained"):
-            return False
-        if self.standings:
-            return any(standing.serving for standing in self.standings.values())
-        return self.answers
+    CONCERNED = 1
+    RIVAL = 2  # its balancers show how it stands, but not whether it has an earlier deadline
+    OUT = 3
+    BYSTANDER = 4  # a limit leaves it out, so its balancers speak for it
 
 
 def survey(run: Run) -> Flow[dict[str, Sight]]:
+    """While an event waits, ask no more hosts than its notice leaves time for."""
     yield from run.read_record()
-    sights = {name: Sight(name, run.record.entry(name)) for name in run.pool.members}
-    asked = [name for name in sights if _worth_asking(run, name)]
+    circles = {name: _circle(run, name) for name in run.pool.members}
+    sights = yield from _look(run, circles, Circle.CONCERNED if run.hurry else Circle.OUT)
+    has_time = all(sight.deadline > run.clock.now + SHORT_NOTICE for sight in sights.values())
+    if run.hurry and has_time and Circle.RIVAL in circles.values():
+        sights = yield from _look(run, circles, Circle.RIVAL)
+    return sights
+
+
+def _circle(run: Run, name: str) -> Circle:
+    order, pool, stage = run.order, run.pool, run.record.entry(name).stage
+    if pool.together or name in order.hints or name in order.named or name == run.record.role.holder:
+        return Circle.CONCERNED
+    if stage == OUT:
+        return Circle.OUT
+    if stage != IN or pool.has_role or not any(seat.look() for seat in pool.members[name].seats):
+        return Circle.CONCERNED
+    return Circle.RIVAL if name in order.targets else Circle.BYSTANDER
+
+
+def _look(run: Run, circles: dict[str, Circle], reach: Circle) -> Flow[dict[str, Sight]]:
+    sights = {
+        name: Sight(name, run.record.entry(name), put_off=reach < circle <= Circle.OUT)
+        for name, circle in circles.items()
+    }
+    asked = [name for name, circle in circles.items() if circle <= reach]
     calls = [_status_call(run, name) for name in asked if not run.known_silence(name)]
     looks = {repr(look): look for member in run.pool.members.values() for seat in member.seats if (look := seat.look())}
     began = run.clock.now
@@ -91,16 +65,6 @@ def survey(run: Run) -> Flow[dict[str, Sight]]:
     run.suspects.update(name for name, sight in sights.items() if sight.cause)
     _share_causes(run, list(sights.values()))
     return sights
-
-
-def _worth_asking(run: Run, name: str) -> bool:
-    order, pool, stage = run.order, run.pool, run.record.entry(name).stage
-    if pool.together or name in (order.hint, run.record.role.holder) or name in order.named:
-        return True
-    if run.hurry and stage == OUT:
-        return False
-    watched = any(seat.look() for seat in pool.members[name].seats)
-    return name in order.targets or stage != IN or pool.has_role or not watched
 
 
 def _status_call(run: Run, name: str) -> Call:
@@ -167,7 +131,7 @@ def _is_named(run: Run, sight: Sight) -> bool:
 def _is_suspect(run: Run, sight: Sight) -> bool:
     """Silence alone may be the controller's own trouble. It counts when something else points at the host too."""
     down = any(standing.state == OPEN and not standing.up for standing in sight.standings.values())
-    return down or sight.name in (run.order.hint, *run.suspects) or sight.entry.stage != IN
+    return down or sight.name in run.order.hints | run.suspects or sight.entry.stage != IN
 
 
 def _share_causes(run: Run, sights: list[Sight]) -> None:

@@ -55,7 +55,7 @@ def test_a_half_promoted_host_is_stood_down_before_the_next_is_tried(failing, fa
 def test_a_silent_active_is_drained_but_keeps_the_role_until_it_is_proved_off():
     world = with_role(without=["fence"])
     world["a"].reachable = False
-    assert world.run(hint="a").outcomes == {"a": "drained, no failover!"}
+    assert world.run(hints="a").outcomes == {"a": "drained, no failover!"}
     world.now += 86400
     assert world.run().outcomes == {"a": "no failover!, stays out"}
     world["a"].power_off()
@@ -96,7 +96,7 @@ def test_a_promotion_that_stalls_cannot_wake_up_on_a_host_that_was_fenced_and_bo
     world["a"].notice = 60
     stalled = world.start().step(calls)
     world["b"].reachable = False
-    world.run(hint="b")
+    world.run(hints="b")
     assert world.actives() == ["c"]
     world["b"].reachable = True
     world["b"].boot()
@@ -119,7 +119,7 @@ def test_no_mix_of_faults_and_runs_makes_two_actives_or_a_dead_end(seed):
         name = chance.choice("abc")
         if chance.random() < 0.12:
             chance.choice(mishaps)(world[name])
-            runs.append(world.start(hint=name))
+            runs.append(world.start(hints=name))
         if runs:
             chance.choice(runs[-3:]).step(chance.randint(1, 8))
     for node in world.nodes.values():

@@ -25,7 +25,7 @@ def test_the_earliest_deadlines_go_first_and_the_rest_get_their_turn():
     assert world["a"].waiting
 
     world["b"].end_notice()
-    assert world.run(targets="b", hint="b").outcomes == {"a": "drained", "b": "restored", "c": "stays out"}
+    assert world.run(targets="b", hints="b").outcomes == {"a": "drained", "b": "restored", "c": "stays out"}
     assert world.serving() == ["b"]
 
 
@@ -39,8 +39,30 @@ def test_hosts_that_are_down_or_out_are_no_capacity(trouble):
 
 def test_a_limited_run_asks_the_balancer_and_not_the_peers():
     world = notified(a=60)
-    assert world.run(targets="a", hint="a").outcomes == {"a": "drained"}
+    assert world.run(targets="a", hints="a").outcomes == {"a": "drained"}
     assert {host for _, host in world.asked} == {"a", "lb"}
+
+
+@pytest.mark.parametrize("mode", ["drain", "reconcile"])
+def test_a_short_notice_is_met_before_the_peers_are_asked_and_a_lost_event_after_it(mode):
+    world = notified(a=60, b=60)
+    run = world.start(mode, hints="a")
+    while not world["a"].released:
+        run.step()
+    assert {host for _, host in world.asked} == {"a", "lb"}
+    assert run.finish().outcomes == {"a": "drained", "b": "drained"}
+
+
+def test_a_long_notice_gives_way_to_the_earlier_deadlines_of_peers():
+    assert notified(a=600, b=100, c=200).run(hints="a").outcomes == {"a": "held back", "b": "drained", "c": "drained"}
+
+
+def test_one_run_serves_the_events_of_several_hosts():
+    world = World("abcd")
+    world["a"].notice = 60
+    world["b"].power_off()
+    world["c"].reachable = False
+    assert world.run(hints="abc").outcomes == dict.fromkeys("abc", "drained")
 
 
 def test_with_no_balancer_the_peers_are_asked():
@@ -60,8 +82,8 @@ def test_check_mode_shows_the_plan_and_only_reads():
 def test_a_hint_drains_no_host_that_answers_and_silence_alone_drains_none():
     world = World()
     world["b"].reachable = False
-    assert world.run(hint="a").outcomes == {"b": "no answer!"}
-    assert world.run(hint="b").outcomes == {"b": "drained"}
+    assert world.run(hints="a").outcomes == {"b": "no answer!"}
+    assert world.run(hints="b").outcomes == {"b": "drained"}
 
 
 def test_connections_are_awaited_but_not_past_the_deadline():
@@ -157,14 +179,14 @@ def test_with_no_balancer_answering_a_host_is_left_to_go_ahead_alone():
 def test_a_host_that_answers_with_an_error_is_not_taken_for_dead_nor_a_deaf_one_for_fine():
     world = World()
     world["a"].failing, world["b"].watching = {"status"}, False
-    assert world.run(hint="a").outcomes == {"a": "cannot be asked!", "b": "unprotected!"}
+    assert world.run(hints="a").outcomes == {"a": "cannot be asked!", "b": "unprotected!"}
     assert world.serving() == ["a", "b", "c"]
 
 
 def test_an_event_for_a_silent_member_drains_no_peer_of_a_pool_drained_together():
     world = World(drain_together=True)
     world["a"].power_off()
-    assert world.run(hint="a").outcomes == {"a": "drained"}
+    assert world.run(hints="a").outcomes == {"a": "drained"}
     assert world.serving() == ["b", "c"]
 
 
@@ -173,8 +195,8 @@ def test_a_host_that_reports_before_it_accepts_logins_is_waited_for():
     world.run()
     world["a"].boot()
     world["a"].reachable = False
-    assert world.run(hint="a").outcomes == {"a": "stays out!"}
-    run = world.start(hint="a").step(12)
+    assert world.run(hints="a").outcomes == {"a": "stays out!"}
+    run = world.start(hints="a").step(12)
     world["a"].reachable = True
     assert run.finish().outcomes == {"a": "restored"}
 
@@ -205,7 +227,7 @@ def test_a_balancer_that_left_the_settings_is_not_forgotten():
 @pytest.mark.parametrize("calls", CALLS)
 def test_a_host_may_die_at_any_call(calls):
     world = notified(a=60)
-    run = world.start(hint="a").step(calls)
+    run = world.start(hints="a").step(calls)
     world["a"].power_off()
     assert run.finish().outcomes == {"a": "drained"}
     assert world["a"].state == "maint"
@@ -240,10 +262,10 @@ def test_interleaved_runs_keep_the_minimum_and_lose_no_host(seed):
         name = chance.choice("abcd")
         if chance.random() < 0.2:
             if world[name].notice is None:
-                world[name].notice = chance.uniform(30, 90)
+                world[name].notice = chance.uniform(30, 200)
             else:
                 world[name].end_notice()
-            runs.append(world.start(targets=name, hint=name))
+            runs.append(world.start(targets=chance.choice([name, "abcd"]), hints=name))
         if runs:
             chance.choice(runs).step(chance.randint(1, 6))
     chance.shuffle(runs)
