@@ -41,7 +41,8 @@ options:
     description:
       - V(accesstoken), V(serviceaccount), V(machineaccount) for the account of the VM that runs the module, or
         V(application) for Google's default credentials. On Compute Engine, by default E(GCP_AUTH_KIND).
-      - If left out, a token is used, else a key, else Google's default credentials or the Yandex VM's account.
+      - If left out, Compute Engine uses a token, else a key, else Google's default credentials.
+        Yandex Cloud uses a key, else a token, else the VM's account.
     type: str
   access_token:
     description: An OAuth 2 access token or an IAM token; by default E(GCP_ACCESS_TOKEN) or E(YC_TOKEN).

@@ -21,7 +21,7 @@ options:
   instance:
     description:
       - The VM's name or id. Taking out a VM that no longer exists draws a warning.
-      - In check mode it may be left out, to list the members.
+      - In check mode it may be left out, to list the members in RV(members).
     type: str
   state:
     description: V(present) or V(absent).
@@ -37,7 +37,7 @@ options:
     type: str
   balancer:
     description:
-      - A balancer to ask for each member's health. On Yandex Cloud, the network load balancer's id.
+      - In a listing, a balancer to ask for each member's health. On Yandex Cloud, the network load balancer's id.
       - On Compute Engine, a backend service, as V(NAME) if it is global and otherwise V(REGION/NAME).
     type: str
   wait:
@@ -61,16 +61,24 @@ EXAMPLES = r"""
     provider: yandex
     group: "{{ target_group_id }}"
     instance: web1
+
+- name: List a group's members
+  hostgrace.cloud.load_balancer_member:
+    provider: gce
+    zone: europe-west4-a
+    group: web
+  check_mode: true
+  register: web
 """
 
 RETURN = r"""
 was_member:
   description: Whether the VM was in the group before.
-  returned: success
+  returned: unless it lists the members
   type: bool
 members:
-  description: The group afterwards. A forecast in check mode, or without O(wait).
-  returned: success
+  description: The group's members.
+  returned: in check mode, with neither O(instance) nor O(address)
   type: list
   elements: dict
   contains:

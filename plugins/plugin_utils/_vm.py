@@ -7,13 +7,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..module_utils._api import connect, info
+from ..module_utils._api.model import Json
 from ..module_utils._core import schema
 from ..module_utils._core.errors import HostgraceError
 from ..module_utils._metadata.providers import read_provider
 from ._request import read_prefix
 from ._variables import Variables
-
-Json = dict[str, Any]
 
 READ_TIMEOUT = 30
 
@@ -57,10 +56,7 @@ def call_api(run: Callable[[Json, bool], Json], options: Json, check_mode: bool)
     """Do the work of an API module here, on the controller."""
     if "instance" not in options:
         raise HostgraceError("metadata does not say which VM this is; give `instance` in hostgrace_api")
-    try:
-        return run(options, check_mode)
-    except ImportError as error:
-        raise HostgraceError(f"the controller lacks a Python library: {error}") from None
+    return run(options, check_mode)
 
 
 def read_vm(options: Json) -> Json:

@@ -23,7 +23,7 @@ READERS: dict[str, schema.Reader[Any]] = {
 def run(params: Mapping[str, Any], check_mode: bool) -> Json:
     options = read_options(params, READERS, "instance", "action", "confirm")
     cloud = connect(params)
-    vm = existing(cloud, options["instance"])
+    vm = cloud.with_upcoming(existing(cloud, options["instance"]))
     with schema.within(vm.name):
         if options["confirm"] != vm.name:
             raise ConfigError("this really interrupts the VM, so confirm must be its name")
@@ -37,7 +37,7 @@ def run(params: Mapping[str, Any], check_mode: bool) -> Json:
 def _simulation(cloud: Cloud, vm: Vm, options: Json) -> Callable[[], Json]:
     if vm.status != "running":
         raise ConfigError(f"only a running VM can go through maintenance, and this one is {vm.cloud_status}")
-    hazard = cloud.simulation_hazard(vm) or vm.notice_gap
+    hazard = vm.simulation_hazard()
     if hazard and not options.get("force"):
         raise ConfigError(f"{hazard}. Set force to simulate all the same")
     return partial(cloud.simulate, vm, options.get("extended_notifications", False))

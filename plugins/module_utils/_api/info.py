@@ -8,12 +8,14 @@ from typing import Any
 from .._core import schema
 from .._core.errors import ConfigError
 from .connect import connect, name, read_options
+from .libraries import needs
 from .model import Json
 
 
 def _query(value: Any) -> Callable[[list[Json]], Any]:
-    import jmespath
-    from jmespath.exceptions import JMESPathError, JMESPathTypeError
+    with needs("jmespath"):
+        import jmespath
+        from jmespath.exceptions import JMESPathError, JMESPathTypeError
 
     def search(records: list[Json]) -> Any:
         try:
@@ -36,7 +38,7 @@ def run(params: Mapping[str, Any], check_mode: bool) -> Json:
     result: Json = {"changed": False}
     if "instance" in options:
         vm = cloud.find(options["instance"])
-        records = [vm.report()] if vm else []
+        records = [cloud.with_upcoming(vm).report()] if vm else []
         result.update(exists=bool(vm), instance=records[0] if vm else None)
     else:
         records = [vm.report() for vm in sorted(cloud.list_vms(), key=lambda vm: (vm.name, vm.zone))]

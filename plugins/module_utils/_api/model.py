@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timezone
 from typing import Any, Protocol
 
@@ -29,7 +30,17 @@ class Maintenance:
 
 
 @dataclass(frozen=True)
-class Vm:
+class Notice:
+    """What a VM is told ahead of maintenance."""
+
+    seconds: float = 0  # that it can count on
+    gap: str = ""  # why it is told nothing; empty if it is told
+
+
+@dataclass(frozen=True)
+class Vm(ABC):
+    """The fields here are reported to playbooks. A cloud's subclass adds its rules, and what they need."""
+
     provider: str
     id: str
     name: str
@@ -43,31 +54,50 @@ class Vm:
     labels: dict[str, str]
     addresses: list[str]
     policy: str
-    effective_grace_period: float
-    notice_gap: str  # why it is told nothing ahead of maintenance; empty if it is told
-    upcoming_maintenance: list[Maintenance] | None  # None when the cloud won't say
-    grace_period: float | None = None
-    automatic_restart: bool | None = None
-    host_error_timeout: int | None = None
-    private: Json = field(default_factory=dict)  # what only its own cloud's code needs
+    grace_period: float | None
+    automatic_restart: bool | None
+    host_error_timeout: int | None
+    upcoming_maintenance: list[Maintenance] | None  # None when it is not known
+
+    @abstractmethod
+    def notice(self) -> Notice: ...
+
+    @abstractmethod
+    def refusal(self, changes: Mapping[str, Any]) -> str:
+        """Say why the VM can't have these new settings, if it can't."""
+
+    @abstractmethod
+    def side_effects(self, changes: Mapping[str, Any]) -> list[str]:
+        """Say what else follows from these new settings."""
+
+    @abstractmethod
+    def places(self) -> list[Member]:
+        """Return the ways in which it can be in a balancer's group, the usual one first."""
+
+    def simulation_hazard(self) -> str:
+        """Say what lasting harm a simulated event would do, if any."""
+        return self.notice().gap
 
     def settings(self) -> Json:
         return {name: getattr(self, name) for name in SETTINGS}
 
     def report(self) -> Json:
-        """Return the record that modules give to playbooks."""
-        record = {name: value for name, value in vars(self).items() if name != "private"}
-        known = self.upcoming_maintenance
-        upcoming = None if known is None else [asdict(work) for work in known]
-        return {**record, "upcoming_maintenance": upcoming, "gets_notices": not self.notice_gap}
+        notice, upcoming = self.notice(), self.upcoming_maintenance
+        return {
+            **{field.name: getattr(self, field.name) for field in fields(Vm)},
+            "upcoming_maintenance": upcoming and [asdict(work) for work in upcoming],
+            "effective_grace_period": notice.seconds,
+            "gets_notices": not notice.gap,
+            "notice_gap": notice.gap,
+        }
 
 
 @dataclass(frozen=True)
 class Member:
     """One place in a balancer's group. Compute Engine knows it by name, Yandex Cloud by subnet and address."""
 
-    name: str | None
-    status: str  # of its VM
+    name: str | None = None
+    status: str = "unknown"  # of its VM
     id: str | None = None
     address: str | None = None
     subnet_id: str | None = None
@@ -81,48 +111,25 @@ class Member:
         return {**asdict(self), "available": self.status in ("running", "updating") and self.healthy is not False}
 
 
-class Group(Protocol):
-    """The VMs behind a balancer."""
-
-    def members(self) -> list[Member]: ...
-
-    def places(self, vm: Vm) -> list[Member]:
-        """Return the ways in which `vm` can be a member, the usual one first."""
-
-    def change(self, members: list[Member], present: bool) -> Json:
-        """Start to add or remove `members`, and return the operation."""
-
-    def caution(self, leaving: list[Member], staying: list[Member]) -> list[str]:
-        """Say what this cloud's balancer does badly when those members leave."""
-
-
 class Cloud(Protocol):
     """One cloud's management API. A method that changes something returns the operation that it started."""
 
     def find(self, instance: str) -> Vm | None:
-        """Look up a VM by name or id."""
+        """Look up a VM by name or id. Its upcoming maintenance may be left unknown."""
+
+    def with_upcoming(self, vm: Vm) -> Vm:
+        """Add the upcoming maintenance that `find` has left unknown, if the account may read it."""
 
     def reread(self, vm: Vm) -> Vm: ...
 
     def list_vms(self) -> list[Vm]:
         """Return every VM, or raise: never a part of the list."""
 
-    def with_settings(self, vm: Vm, changes: Mapping[str, Any]) -> Vm:
-        """Return what `vm` would become, or raise ConfigError with the reason that it can't."""
-
-    def side_effects(self, before: Vm, after: Vm) -> list[str]:
-        """Say what else follows from a change of settings."""
-
     def write_settings(self, vm: Vm, changes: Mapping[str, Any]) -> Json: ...
-
-    def simulation_hazard(self, vm: Vm) -> str:
-        """Say what lasting harm a simulated event would do, if any."""
 
     def simulate(self, vm: Vm, extended: bool) -> Json: ...
 
     def start_now(self, vm: Vm, work: Maintenance) -> Json: ...
-
-    def group(self, name: str, vm: Vm | None, balancer: str | None) -> Group: ...
 
     def finish(self, operation: Json) -> str:
         """Wait until `operation` has succeeded, and return its id."""

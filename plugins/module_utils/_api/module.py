@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ansible.module_utils.basic import missing_required_lib
-
 from .._core.errors import HostgraceError
 from .model import Json
 
 if TYPE_CHECKING:
     from ansible.module_utils.basic import AnsibleModule
 
-PACKAGES = {"google": "google-auth", "jwt": "PyJWT[crypto]", "cryptography": "PyJWT[crypto]"}
+PUBLIC_IN_KEY = ("type", "project_id", "universe_domain")
 
 
 def argument_spec(**own: Json) -> Json:
@@ -35,13 +33,18 @@ def argument_spec(**own: Json) -> Json:
 
 
 def execute(module: AnsibleModule, run: Callable[[Mapping[str, Any], bool], Json]) -> None:
+    _unmask_public_parts(module)
     try:
         result = run(module.params, module.check_mode)
     except HostgraceError as error:
         module.fail_json(msg=str(error))
-    except ImportError as error:
-        library = str(error.name).partition(".")[0]
-        module.fail_json(msg=missing_required_lib(PACKAGES.get(library, library)))
     for warning in result.pop("warnings", []):
         module.warn(warning)
     module.exit_json(**result)
+
+
+def _unmask_public_parts(module: AnsibleModule) -> None:
+    """Ansible masks each value of a key given as a mapping, and so would garble every name with the project in it."""
+    for key in (module.params["service_account_file"], module.params["service_account_contents"]):
+        if isinstance(key, Mapping):
+            module.no_log_values -= {str(key.get(name)) for name in PUBLIC_IN_KEY}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._core import schema
@@ -44,14 +45,13 @@ def run(params: Mapping[str, Any], check_mode: bool) -> Json:
     cloud = connect(params)
     before = existing(cloud, instance)
     changes = {setting: value for setting, value in wanted.items() if value != getattr(before, setting)}
-    with schema.within(before.name):
-        after = cloud.with_settings(before, changes)
-    if changes and not check_mode:
-        after = _apply(cloud, before, changes)
-    warnings = [after.notice_gap, *(cloud.side_effects(before, after) if changes else [])]
+    if reason := before.refusal(changes):
+        raise ConfigError(f"{before.name}: {reason}")
+    after = _apply(cloud, before, changes) if changes and not check_mode else replace(before, **changes)
+    warnings = [after.notice().gap, *(before.side_effects(changes) if changes else [])]
     return {
         "changed": bool(changes),
-        "instance": after.report(),
+        "instance": cloud.with_upcoming(after).report(),
         "diff": {"before": before.settings(), "after": after.settings()},
         "warnings": [f"{before.name}: {warning}" for warning in warnings if warning],
     }

@@ -6,15 +6,18 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 from .._core.durations import format_duration
 from .._core.errors import HostgraceError
+from .libraries import needs
 from .model import Json
 
 if TYPE_CHECKING:
     import requests
+
+T = TypeVar("T")
 
 FAULT_STATUSES = (408, 500, 502, 503, 504)
 FAULT_TRIES = 6
@@ -68,7 +71,8 @@ class Client:
     def __init__(
         self, deadline: Deadline, token: Token | None = None, is_busy: Callable[[Json], bool] = lambda error: False
     ) -> None:
-        import requests
+        with needs("requests"):
+            import requests
 
         self.session = requests.Session()
         self.session.headers["User-Agent"] = "hostgrace"
@@ -76,11 +80,13 @@ class Client:
 
     def call(self, method: str, url: str, **request: Any) -> Json:
         """Send a request. A retry repeats it exactly, so an idempotency key in it makes a write happen once."""
+        return self.retry(lambda: self.send(method, url, **request))
+
+    def retry(self, attempt: Callable[[], T]) -> T:
         faults, renewed, backoff = 0, False, pauses(LONGEST_PAUSE)
         while True:
-            token = self._token.value() if self._token else None
             try:
-                return self._send(method, url, token, request)
+                return attempt()
             except ApiError as failure:
                 if failure.status == 401 and self._token:
                     if renewed or not self._token.renew():
@@ -112,8 +118,11 @@ class Client:
             operation = self.call("GET", url)
         return operation
 
-    def _send(self, method: str, url: str, token: str | None, request: Mapping[str, Any]) -> Json:
+    def send(self, method: str, url: str, **request: Any) -> Json:
+        """Send a request once."""
         import requests
+
+        token = self._token.value() if self._token else None
 
         def authorize(prepared: requests.PreparedRequest) -> requests.PreparedRequest:
             if token:  # set as `auth`, because ~/.netrc would replace a plain header

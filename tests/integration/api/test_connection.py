@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 
 import pytest
 
@@ -35,6 +36,10 @@ def is_write(call):
     return "simulate" in call.path
 
 
+def is_exchange(call):
+    return "/token" in call.path
+
+
 def test_default_addresses(monkeypatch):
     """Only strings are compared: connect() sends nothing."""
     assert (gce.API, credentials.METADATA_HOST) == ("https://compute.googleapis.com", "169.254.169.254")
@@ -48,6 +53,7 @@ def test_keys_as_file_text_or_mapping(api, tmp_path):
     (path := tmp_path / "key.json").write_text("\ufeff" + json.dumps(api.key(), indent=1).replace("\n", "\r\n"))
     assert names(api, service_account_file=str(path)) == ["vm"]
     assert names(api, service_account_file=json.dumps(api.key())) == ["vm"]
+    assert names(api, service_account_file=json.dumps(api.key()).replace("\\n", "\n")) == ["vm"]  # after echo
     assert names(api, service_account_contents=api.key(), auth_kind="ServiceAccount") == ["vm"]
 
 
@@ -58,11 +64,18 @@ def test_the_environment_fills_in_but_never_overrides(api, monkeypatch, tmp_path
     monkeypatch.setenv(project, api.project)
     monkeypatch.setenv(key, json.dumps(api.key()))
     assert names(api, project=None) == ["vm"]
-    monkeypatch.setenv(key, str(tmp_path / "missing"))
+    monkeypatch.delenv(key)
     monkeypatch.setenv(token, f"Bearer {api.token}\r\n")
     assert names(api) == ["vm"]
     monkeypatch.setenv(token, "stale")
     assert names(api, service_account_contents=api.key()) == ["vm"]
+
+
+def test_a_key_outranks_a_token_only_on_yandex(api, monkeypatch):
+    _, token, key, _ = VARIABLES[api.provider]
+    monkeypatch.setenv(token, {"gce": api.token, "yandex": "stale"}[api.provider])
+    monkeypatch.setenv(key, {"gce": "/missing", "yandex": json.dumps(api.key())}[api.provider])
+    assert names(api) == ["vm"]
 
 
 def test_the_machines_account_goes_to_an_endpoint_only_on_request(api, monkeypatch):
@@ -73,17 +86,32 @@ def test_the_machines_account_goes_to_an_endpoint_only_on_request(api, monkeypat
     assert names(api, auth_kind="machineaccount") == ["vm"]
 
 
+def test_one_clouds_token_is_never_sent_to_the_other(gce, yandex, monkeypatch):
+    """Both metadata services answer the same request for a token, and one hostgrace_api may cover a mixed fleet."""
+    for api, home in ((gce, yandex), (yandex, gce)):
+        monkeypatch.setenv(VARIABLES[api.provider][3], home.url.removeprefix("http://"))
+        for options in ({"auth_kind": "machineaccount"}, {"access_token": home.token}):
+            with pytest.raises(HostgraceError, match="so it is not sent to"):
+                names(api, **options)
+    assert not any("Authorization" in call.headers for call in gce.calls + yandex.calls)
+
+
 @pytest.mark.parametrize("api", ["gce"], indirect=True)
 def test_googles_default_credentials(api, monkeypatch, tmp_path):
-    (path := tmp_path / "key.json").write_text(json.dumps({**api.key(), "project_id": api.project}))
+    (path := tmp_path / "key.json").write_text(json.dumps(api.key()))
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(path))
     assert names(api, auth_kind="application") == ["vm"]
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", path.read_text())
+    with pytest.raises(HostgraceError, match="GOOGLE_APPLICATION_CREDENTIALS was not found") as raised:
+        names(api, auth_kind="application")
+    assert "PRIVATE KEY" not in str(raised.value)
 
 
 def test_bad_credentials_are_named_but_not_shown(api):
     for options, reason in (
         ({"access_token": "SECRET\nX-Other: 1"}, "expected one token"),
-        ({"service_account_file": "SECRET"}, "cannot read the file"),
+        ({"service_account_file": "SECRET"}, "neither JSON nor a file that can be read"),
+        ({"service_account_file": "~SECRET/key.json"}, "No such file"),
         ({"service_account_contents": '{"private_key": SECRET'}, "JSON key file"),
         ({"service_account_contents": {"private_key": "SECRET"}}, "is not a .* key"),
         ({"service_account_contents": {**api.key(), "private_key": "SECRET"}}, "damaged"),
@@ -94,6 +122,34 @@ def test_bad_credentials_are_named_but_not_shown(api):
         with pytest.raises(HostgraceError, match=reason) as raised:
             names(api, **options)
         assert "SECRET" not in str(raised.value)
+
+
+def test_the_exchange_of_a_key_is_retried(api):
+    api.fail("lost", 2, is_exchange)
+    assert names(api, service_account_contents=api.key()) == ["vm"]
+
+
+def test_a_refused_key_is_not_taken_for_a_missing_vm(api):
+    api.fail("missing", float("inf"), is_exchange)
+    (vm,) = api.vms.values()
+    where = {"project": None} if api.provider == "yandex" else {}
+    with pytest.raises(HostgraceError, match="got no token"):
+        names(api, service_account_contents=api.key(), instance=vm["id"], **where)
+
+
+@pytest.mark.parametrize(
+    ("api", "module", "package"),
+    [
+        ("gce", "google.oauth2.service_account", "google-auth"),
+        ("yandex", "jwt", "PyJWT"),
+        ("yandex", "jmespath", "jmespath"),
+    ],
+    indirect=["api"],
+)
+def test_a_missing_library_is_an_error_that_names_its_package(api, module, package, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(HostgraceError, match=f"lacks the Python package {package}"):
+        names(api, service_account_contents=api.key())
 
 
 def test_a_token_that_expires_during_the_wait_is_renewed(api):

@@ -26,6 +26,37 @@ def test_availability_counts_stopped_and_unhealthy_members(api, group):
         assert [(member["name"], member["available"]) for member in members] == list(zip(api.members(group), expected))
 
 
+@pytest.mark.parametrize("api", ["gce"], indirect=True)
+@pytest.mark.parametrize("scope", ["global", "Europe-West4"])
+def test_a_backend_service_is_global_or_regional(api, group, scope):
+    api.unhealthy.add("web2")
+    members = move(api, group, "present", True, balancer=f"{scope}/{api.balancer}")["members"]
+    assert [member["healthy"] for member in members] == [True, False, True]
+
+
+def test_a_removal_asks_about_the_vm_and_the_group_alone(api, group):
+    """Whatever else it asked for could be slow, refused or down just when a host has to leave."""
+    vm = api.add_vm("gpu1", gpus=1)
+    move(api, group, "present", instance="gpu1")
+    api.calls.clear()
+    result = move(api, group, "absent", instance=vm["id"], balancer=api.balancer)
+    assert len(result["diff"]["before"]["members"]) == 4 == len(result["diff"]["after"]["members"]) + 1
+    assert {call.name.rpartition(".")[2] for call in api.calls} == {
+        "gce": {"get", "listInstances", "removeInstances"},
+        "yandex": {"Get", "RemoveTargets"},
+    }[api.provider]
+
+
+def test_yandex_lists_its_folder_only_until_each_target_has_a_name(yandex):
+    vms = [yandex.add_vm(f"vm{number}") for number in range(2001)]
+    group = yandex.add_group("web", [vms[1000], vms[0]])
+    assert [member["name"] for member in move(yandex, group, "present", True)["members"]] == ["vm1000", "vm0"]
+    assert [call.name for call in yandex.calls].count("InstanceService.List") == 2
+    del yandex.vms[vms[0]["id"]]
+    members = move(yandex, group, "present", True, project=None)["members"]
+    assert [(member["name"], member["available"]) for member in members] == [("vm1000", True), (None, False)]
+
+
 def test_overlapping_runs_all_succeed(api, group):
     for state, left in (("absent", ["web3"]), ("present", ["web1", "web2", "web3"])):
         with ThreadPoolExecutor(4) as pool:
@@ -35,7 +66,7 @@ def test_overlapping_runs_all_succeed(api, group):
 
 
 def test_no_wait_returns_while_the_operation_runs(api, group):
-    assert len(move(api, group, "absent", instance="web1", wait=False)["members"]) == 2
+    assert move(api, group, "absent", instance="web1", wait=False)["changed"]
     assert len(api.members(group)) == 3
     api.settle()
     assert api.members(group) == ["web2", "web3"]

@@ -65,7 +65,7 @@ def test_life_cycle_of_every_module(ansible, api, tmp_path):
         "load_balancer_member": ({"group": group, "state": "absent"}, {"state": "out"}, "state: unknown value"),
     }
     secrets = {module: throttled_token(api) for module in MODULES}
-    secrets.update(token=api.token, key=api.key(), expired="t1.expired.secret")
+    secrets.update(token=api.token, key=api.key(), expired="expired.secret")
     tasks = [task for module, (options, bad, _) in cases.items() for task in life_cycle(module, options, bad)]
     everything = "{{ {" + ", ".join(f"'{task['register']}': {task['register']}" for task in tasks) + "} | to_json }}"
     path = tmp_path / "results.json"
@@ -84,10 +84,11 @@ def test_life_cycle_of_every_module(ansible, api, tmp_path):
             (False, False)
         ]
     assert results["maintenance_policy_info_apply"]["instances"] == [value]
+    assert results["maintenance_policy_check"]["instance"]["project"] == api.project, "a key's public parts stay"
     assert (api.events, api.members(group), len(api.operations)) == (["vm"], ["doomed", "peer"], 6)
     assert sum(call.status in (403, 429) for call in api.calls) == 2 * len(MODULES)
     assert re.search(rf'^\+ +"{setting}": {value}', output, re.MULTILINE)
-    for secret in (*api.tokens, "t1.expired.secret", api.key()["private_key"].splitlines()[3]):
+    for secret in (*api.tokens, "expired.secret", api.key()["private_key"].splitlines()[3]):
         assert secret not in output
 
     source = (CHECKOUT / "plugins/modules/maintenance_policy_info.py").read_text()
@@ -100,7 +101,7 @@ def test_a_missing_library_is_named(ansible, yandex, tmp_path):
     python.chmod(0o755)
     inventory = {"all": {"hosts": {"localhost": {**LOCAL, "ansible_python_interpreter": str(python)}}}}
     result = ansible.module("hostgrace.cloud.maintenance_policy_info", yandex.options, inventory=inventory)
-    assert "required Python library (requests)" in result["msg"]
+    assert "lacks the Python package requests" in result["msg"]
 
 
 @pytest.mark.timeout(600)

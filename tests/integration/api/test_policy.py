@@ -46,6 +46,31 @@ def test_gce_keeps_the_rest_of_scheduling(gce, merges):
         assert words in " ".join(forecast["warnings"])
 
 
+def test_gce_keeps_a_change_that_it_had_to_wait_for(gce):
+    vm = gce.add_vm("vm")
+
+    def another_run_ends(call):
+        if writing := call.method == "POST":
+            vm["scheduling"] = {**vm["scheduling"], "automaticRestart": False}
+        return writing
+
+    gce.fail("busy", when=another_run_ends)
+    set_policy(gce, host_error_timeout=90)
+    assert (vm["scheduling"]["automaticRestart"], vm["scheduling"]["hostErrorTimeoutSeconds"]) == (False, 90)
+
+
+def test_a_lost_answer_does_not_start_a_second_operation(api):
+    api.add_vm("vm")
+    api.fail("lost", when=lambda call: call.method != "GET")
+    assert set_policy(api, policy="restart")["instance"]["policy"] == "terminate"
+    assert len(api.operations) == 1
+
+
+def test_a_confidential_vm_with_sev_may_migrate(gce):
+    gce.add_vm("vm", confidential="SEV", machine_type="n2d-standard-2")
+    assert set_policy(gce, policy="migrate")["instance"]["effective_grace_period"] == 60
+
+
 @pytest.mark.parametrize(
     ("api", "vm", "options", "reason"),
     [
@@ -59,6 +84,8 @@ def test_gce_keeps_the_rest_of_scheduling(gce, merges):
         ("yandex", {}, {"policy": "restart", "instance": 'x" OR name="vm'}, "not a name or id"),
         ("yandex", {}, {"policy": "restart", "project": ""}, "'folder_id' is missing"),
         ("gce", {"gpus": 1}, {"policy": "migrate"}, "GPU cannot live-migrate"),
+        ("gce", {"confidential": "TDX"}, {"policy": "migrate"}, "VM with TDX cannot live-migrate"),
+        ("gce", {"confidential": "SEV_SNP"}, {"policy": "migrate"}, "VM with SEV_SNP cannot live-migrate"),
         ("gce", {"preemptible": True}, {"policy": "migrate"}, "Spot or preemptible VM cannot live"),
         ("gce", {"preemptible": True}, {"automatic_restart": True}, "cannot restart automatically"),
         ("gce", {"machine_type": "e2-medium"}, {"policy": "terminate"}, "E2 VM always"),

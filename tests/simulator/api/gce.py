@@ -22,6 +22,7 @@ FAULTS = {
     "busy": (400, "resourceNotReady", "The resource is not ready"),
     "expired": (401, "authError", "Request had invalid authentication credentials."),
     "forbidden": (403, "forbidden", "Required permission is missing"),
+    "missing": (404, "notFound", "Not found"),
 }
 
 
@@ -32,7 +33,7 @@ def refusal(status: int, reason: str, message: str) -> Refusal:
 
 class GceApi(Api):
     provider, project, zone = "gce", "demo-project", "europe-west4-a"
-    balancer = "web-backend"
+    balancer, token_prefix = "web-backend", "ya29"
 
     def __init__(self, host: str = "127.0.0.1"):
         super().__init__(host)
@@ -40,7 +41,7 @@ class GceApi(Api):
         self.unreachable: list[str] = []  # zones
         self.merges = False  # Google doesn't say whether setScheduling merges or replaces; replacing is harsher
 
-    def add_vm(self, name, gpus=0, preemptible=False, machine_type=None, zone=None, **scheduling) -> dict:
+    def add_vm(self, name, gpus=0, preemptible=False, machine_type=None, zone=None, confidential=None, **scheduling):
         number, zone_link = len(self.vms) + 2, f"{LINKS}projects/{self.project}/zones/{zone or self.zone}"
         vm = self.vms[f"{zone or self.zone}/{name}"] = {
             "kind": "compute#instance",
@@ -53,7 +54,7 @@ class GceApi(Api):
             "networkInterfaces": [{"name": "nic0", "networkIP": f"10.164.{number // 256}.{number % 256}"}],
             "metadata": {"items": [{"key": "ssh-keys", "value": "admin:ssh-ed25519 AAAA"}]},
             "scheduling": {
-                "onHostMaintenance": "TERMINATE" if gpus or preemptible else "MIGRATE",
+                "onHostMaintenance": "TERMINATE" if gpus or preemptible or confidential else "MIGRATE",
                 "automaticRestart": not preemptible,
                 "preemptible": preemptible,
                 "provisioningModel": "SPOT" if preemptible else "STANDARD",
@@ -63,6 +64,8 @@ class GceApi(Api):
         if gpus:
             card = f"{zone_link}/acceleratorTypes/nvidia-l4"
             vm["guestAccelerators"] = [{"acceleratorType": card, "acceleratorCount": gpus}]
+        if confidential:
+            vm["confidentialInstanceConfig"] = {"confidentialInstanceType": confidential}
         return vm
 
     def schedule(self, vm, start="2027-03-01T10:00:00Z", end="2027-03-01T14:00:00Z", can_start_now=True) -> None:
@@ -87,7 +90,8 @@ class GceApi(Api):
 
     def key(self) -> dict:
         email = f"ops@{self.project}.iam.gserviceaccount.com"
-        return {"type": "service_account", "client_email": email, "private_key": private_pem(), "token_uri": TOKEN_URI}
+        public = {"type": "service_account", "project_id": self.project, "universe_domain": "googleapis.com"}
+        return {**public, "client_email": email, "private_key": private_pem(), "token_uri": TOKEN_URI}
 
     def _injected(self, kind: str) -> Refusal:
         return refusal(*FAULTS[kind])
@@ -186,10 +190,12 @@ class GceApi(Api):
         new = {**old, **body} if self.merges else body
         changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
         migrates, spot = new.get("onHostMaintenance", "MIGRATE") == "MIGRATE", new.get("preemptible")
+        confidential = vm.get("confidentialInstanceConfig", {}).get("confidentialInstanceType")
+        pinned = confidential and not (confidential == "SEV" and "/n2d-" in vm["machineType"])
         rules = {
             f"Cannot change {sorted(changed - LIVE_FIELDS)} while it runs.": changed - LIVE_FIELDS,
             "Instances with guest accelerators do not support live migration.": migrates and "guestAccelerators" in vm,
-            "Confidential instances do not support live migration.": migrates and "confidentialInstanceConfig" in vm,
+            "Confidential instances do not support live migration.": migrates and pinned,
             "Preemptible instances cannot migrate or restart.": spot
             and (migrates or new.get("automaticRestart", True)),
             "e2 instances do not support TERMINATE.": "/e2-" in vm["machineType"] and not migrates and not spot,
@@ -246,7 +252,7 @@ class GceApi(Api):
         return self._operation(given, vms[0]["selfLink"], change, vms)
 
     def _health(self, given, body) -> dict:
-        if given["backendService"] != self.balancer:
+        if given["backendService"] != self.balancer or given.get("region") not in (None, self.zone[:-2]):
             raise self._missing(f"projects/{self.project}/global/backendServices/{given['backendService']}")
         states = [
             {"instance": vm["selfLink"], "healthState": "UNHEALTHY" if vm["name"] in self.unhealthy else "HEALTHY"}

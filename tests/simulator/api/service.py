@@ -68,10 +68,11 @@ class Fault:
 class Api:
     project: str
     zone: str
+    token_prefix: str
 
     def __init__(self, host: str = "127.0.0.1"):
-        self.token = f"t1.{secrets.token_hex(12)}.{secrets.token_hex(12)}"
-        self.tokens = {self.token}
+        self.tokens: set[str] = set()
+        self.token = self.issue_token()
         self.vms: dict[str, dict] = {}
         self.calls: list[Call] = []
         self.operations: dict[str, Operation] = {}
@@ -104,7 +105,7 @@ class Api:
         return {**where, "api_endpoint": self.url, "access_token": self.token}
 
     def issue_token(self) -> str:
-        self.tokens.add(token := f"t1.{secrets.token_hex(12)}.{secrets.token_hex(12)}")
+        self.tokens.add(token := f"{self.token_prefix}.{secrets.token_hex(12)}.{secrets.token_hex(12)}")
         return token
 
     def fail(self, kind: str, times: float = 1, when: Callable[[Call], bool] = lambda call: True) -> None:

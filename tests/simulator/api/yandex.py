@@ -31,6 +31,7 @@ FAULTS = {
     "busy": (9, "The resource has a conflicting operation"),
     "expired": (16, "The token has expired"),
     "forbidden": (7, "Permission denied"),
+    "missing": (5, "Not found"),
 }
 
 
@@ -49,7 +50,7 @@ def target(vm: dict) -> dict:
 
 class YandexApi(Api):
     provider, project, zone = "yandex", "b1gdemofolder0000001", "ru-central1-a"
-    balancer = "enpdemobalancer00001"
+    balancer, token_prefix = "enpdemobalancer00001", "t1"
 
     def __init__(self, host: str = "127.0.0.1"):
         super().__init__(host)
