@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import os
+import socket
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 
+from plugins.module_utils._agent.steps.checkpoint import Checkpoint
+from plugins.module_utils._agent.steps.memory import Memory
 from plugins.module_utils._core.hooks import read_hooks
 from plugins.module_utils._core.paths import Paths
+from tests.simulator.receiver import Receiver
 from tests.support.ansible import CHECKOUT
+from tests.support.certificates import self_signed
 from tests.support.waiting import wait_until
 
 PROGRAM = """
@@ -64,12 +70,35 @@ def state_of(process):
     return Path(f"/proc/{process.pid}/stat").read_text().split()[2]
 
 
-def test_a_signal_waits_for_a_whole_new_checkpoint(tmp_path, workload):
+def test_a_signal_waits_for_a_new_checkpoint(tmp_path, workload):
     (tmp_path / "1.pt").write_text("old")
-    workload("trap 'sleep 0.3; for part in a b c; do echo $part >> 2.pt; sleep 0.1; done' USR1")
-    output = signal_step(tmp_path, wait_for_file=f"{tmp_path}/*.pt")("run")
-    assert (tmp_path / "2.pt").read_text().split() == ["a", "b", "c"]
-    assert f"saved: {tmp_path}/2.pt\n" in output
+    workload("trap 'sleep 0.3; echo weights > 2.pt' USR1")
+    step = signal_step(tmp_path, wait_for_file=f"{tmp_path}/*.pt", settle=0.1)
+    assert f"saved: {tmp_path}/2.pt\n" in step("run")
+    assert not os.listdir(step.paths.state)  # no undo would ever clear a record
+
+
+@pytest.mark.parametrize("pattern", ["step-*", "step-2", "step-*/*/shard"])
+def test_a_checkpoint_is_not_whole_while_a_file_in_it_grows(tmp_path, monkeypatch, pattern):
+    checkpoint = Checkpoint({"wait_for_file": f"{tmp_path}/{pattern}"})
+    shard, parts = tmp_path / "step-2/model/shard", ["a", "ab", "abc"]
+    shard.parent.mkdir(parents=True)
+    shard.touch()
+    monkeypatch.setattr(
+        "plugins.module_utils._agent.steps.checkpoint.sleep", lambda _: parts and shard.write_text(parts.pop(0))
+    )
+    checkpoint.wait()
+    assert shard.read_text() == "abc"
+
+
+@pytest.mark.parametrize("chore", ["mv last.pt best.pt", "ln last.pt best.pt", "rm old.pt/a", "mkdir new.pt"])
+def test_tidying_old_checkpoints_does_not_pass_for_a_new_one(tmp_path, workload, chore):
+    (tmp_path / "old.pt").mkdir()
+    for name in ("last.pt", "old.pt/a", "old.pt/b"):
+        (tmp_path / name).write_text("old")
+    workload(f"trap '{chore}; exit' USR1")
+    step = signal_step(tmp_path, wait_for_file=f"{tmp_path}/*.pt", settle=0.1)
+    assert "nothing new was left" in step("run", fails=True)
 
 
 def test_a_workload_that_dies_without_a_checkpoint_fails_the_hook_at_once(tmp_path, workload):
@@ -97,6 +126,22 @@ def test_a_pid_file_that_names_no_single_process_signals_none(tmp_path):
     for content in ("", "0", "-1", "1", "soon"):
         (tmp_path / "pid").write_text(content)
         assert "does not hold the number of a process" in step("run", fails=True)
+
+
+def test_a_pid_file_from_before_its_process_signals_none(tmp_path, workload):
+    stranger = workload("true")
+    os.utime(tmp_path / "pid", (time.time() - 3600,) * 2)
+    assert "is older than process" in signal_step(tmp_path, send="KILL")("run", fails=True)
+    assert stranger.poll() is None
+
+
+def test_a_disk_that_hangs_does_not_hold_up_the_change(tmp_path, monkeypatch):
+    paths, freed, waits = Step(tmp_path, sync=True).paths, threading.Event(), []
+    monkeypatch.setattr(os, "fsync", lambda _: waits.append(freed.wait(10)))
+    Memory(paths, "it").add("units", ["app"])
+    freed.set()
+    assert wait_until(lambda: waits, "the record to be synced")[0]
+    assert Memory(paths, "it").get("units") == ["app"]
 
 
 @pytest.fixture
@@ -131,6 +176,38 @@ def test_a_request_its_undo_and_their_failures_keep_secrets(tmp_path, server):
     assert f"saved: {tmp_path}/done" in output
     assert "failed with status 302" in output
     assert "s3cret" not in output + " ".join(step.hook.run)
+
+
+def test_a_request_that_reached_nobody_has_nothing_to_undo(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        step = Step(tmp_path, http={"url": f"http://127.0.0.1:{closed.getsockname()[1]}", "undo_method": "delete"})
+        assert "Connection refused" in step("run", fails=True)
+        assert "nothing to undo" in step("undo")
+
+
+def test_a_request_that_failed_is_undone_until_that_works(tmp_path):
+    with Receiver() as receiver:
+        step = Step(tmp_path, http={"url": receiver.url, "undo_url": f"{receiver.url}/resume"})
+        receiver.status = 500
+        step("run", fails=True)
+        step("undo", fails=True)
+        receiver.status = 200
+        step("undo")
+    assert [each.path for each in receiver.requests] == ["/", "/resume", "/resume"]
+
+
+def test_https_is_verified_and_a_ca_can_be_given(tmp_path):
+    public, private = self_signed(tmp_path)
+    other_public, other_private = self_signed(tmp_path, "127.0.0.2")
+    with Receiver(certificate=private) as receiver, Receiver(certificate=other_private) as misnamed:
+        untrusted = Step(tmp_path, http=receiver.url)("run", fails=True)
+        assert "is not trusted (self" in untrusted
+        assert "SSL_CERT_FILE" in untrusted
+        assert "mismatch" in Step(tmp_path, http=misnamed.url, env={"SSL_CERT_FILE": str(other_public)})("run", True)
+        assert not receiver.requests + misnamed.requests
+        Step(tmp_path, http={"url": receiver.url, "body": [1]}, env={"SSL_CERT_FILE": str(public)})("run")
+    assert receiver.accepted == [[1]]
 
 
 def test_sync_takes_paths_and_names_one_that_is_missing(tmp_path):

@@ -46,6 +46,9 @@ def test_units_are_stopped_in_turn_and_only_those_that_ran_come_back(lab, ansibl
     def results():
         return {(run["hook"], run["phase"]): run["note"] or run["status"] for run in vm.history()[-1]["runs"]}
 
+    def restored():
+        return sum(event["outcome"] == "restored" for event in vm.history())
+
     def up():
         return [name for name in [*running, "spare"] if host.is_active(name)]
 
@@ -56,7 +59,7 @@ def test_units_are_stopped_in_turn_and_only_those_that_ran_come_back(lab, ansibl
     host.power_off()  # `stop` runs again, and finds nothing running
     vm.cloud.clear()
     vm.boot()
-    wait_until(vm.history, "the undos")
+    wait_until(restored, "the undos")
     assert up() == running
     assert host.run("systemctl show --value --property ActiveState job") == "activating"
     troubles = {name: note for (name, _), note in results().items() if note != "ok"}
@@ -70,6 +73,29 @@ def test_units_are_stopped_in_turn_and_only_those_that_ran_come_back(lab, ansibl
     host.power_off()
     assert host.lines("/var/log/seen") == ["inactive", "inactive"]
     vm.boot()
-    wait_until(lambda: len(vm.history()) == 2, "the undos")
+    wait_until(lambda: restored() == 2, "the undos")
     assert results()["save", "notice"] == results()["stop", "notice"] == "ok"
     assert up() == [name for name in running if name != "worker@2"]
+
+
+def test_a_unit_that_was_about_to_start_comes_back_and_one_with_no_process_is_not_taken_for_saved(lab, ansible):
+    (host,) = lab.boot("vm")
+    units = {
+        "setup": f"[Service]\nType=oneshot\n{IDLE}\n",
+        "app": f"[Unit]\nAfter=setup.service\n[Service]\n{IDLE}\n",
+        "compose": "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\n",
+    }
+    for name, text in units.items():
+        host.write(f"/etc/systemd/system/{name}.service", text)
+    vm = Protected(lab, ansible, host)
+    vm.protect(
+        hooks=[{"name": "save", "signal": {"send": "usr1", "units": "compose"}}, {"name": "stop", "stop_units": "app"}]
+    )
+    host.run("systemctl start compose && systemctl start --no-block setup && systemctl start --no-block app")  # a boot
+
+    host.run("hostgrace drain; systemctl stop setup")
+    assert not host.is_active("app")
+    host.run("hostgrace restore")
+    assert host.is_active("app")
+    (save,) = (run for run in vm.history()[-1]["runs"] if run["hook"] == "save")
+    assert "compose.service has no main process" in save["note"]

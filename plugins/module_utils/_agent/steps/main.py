@@ -23,9 +23,9 @@ def main(paths: Paths, argv: Sequence[str]) -> int:
     memory = Memory(paths, os.environ["HOSTGRACE_HOOK"])
     try:
         getattr(import_module(f".{name}", __package__), action)(json.loads(os.environ[OPTIONS_VARIABLE]), memory)
+        if action == "undo":
+            memory.forget()
     except (HostgraceError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
-    if action == "undo":
-        memory.forget()
     return 0

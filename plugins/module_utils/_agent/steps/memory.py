@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from ..._core.files import write_file
+from ..._core.files import sync_folder, write_file
 from ..._core.paths import Paths
+from ..worker import in_background
 from .tools import say
 
 VERSION = 1
+SYNC_WAIT = 0.1  # the longest that a change waits for its record to reach the disk
 
 
 class Memory:
@@ -33,13 +37,17 @@ class Memory:
 
     def add(self, key: str, names: Iterable[str]) -> None:
         """Call this before making the change."""
+        known = self.get(key)
         self._merge(key, names)
+        if self.get(key) == known:
+            return
         data = json.dumps({"version": VERSION, "hook": self._hook, "lists": self._lists}).encode()
         for copy in self._copies:
             try:
-                write_file(str(copy), data, durable=True)
+                write_file(str(copy), data)
             except OSError as error:
                 say(f"going on without {copy}: {error.strerror}")
+        in_background(_sync, self._copies[-1]).join(SYNC_WAIT)
 
     def forget(self) -> None:
         for copy in filter(Path.exists, self._copies):
@@ -57,3 +65,9 @@ class Memory:
                 self._merge(key, names)
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             say(f"going on without {copy}, so the undo may miss something: {error}")
+
+
+def _sync(copy: Path) -> None:
+    with suppress(OSError), copy.open("rb", buffering=0) as file:
+        os.fsync(file.fileno())
+        sync_folder(str(copy.parent))

@@ -17,11 +17,15 @@ _PROPERTIES = ("Id", "LoadState", "ActiveState", "MainPID", "Result", "Type", "R
 class Unit(NamedTuple):
     name: str
     exists: bool
-    is_up: bool
+    state: str
     is_job: bool  # a oneshot, whose start lasts as long as its work
     pid: int
     result: str
     dependants: tuple[str, ...]  # systemd stops these with it, but does not start them with it
+
+    @property
+    def is_up(self) -> bool:
+        return self.state not in ("inactive", "failed", "deactivating")
 
 
 def find(names: Iterable[str]) -> list[Unit]:
@@ -32,10 +36,11 @@ def find(names: Iterable[str]) -> list[Unit]:
 
 
 def going_down_with(names: list[str]) -> list[str]:
-    """Return the running units that a stop of `names` would take down, themselves included."""
+    """Return the units that a stop of `names` would take down or keep from starting, themselves included."""
+    starting = _about_to_start()
     found: list[str] = []
     while names:
-        running = [unit for unit in find(names) if unit.is_up and unit.name not in found]
+        running = [unit for unit in find(names) if (unit.is_up or unit.name in starting) and unit.name not in found]
         found += [unit.name for unit in running]
         names = [name for unit in running for name in unit.dependants]
     return found
@@ -55,12 +60,18 @@ def start(names: list[str]) -> None:
             say(f"started {', '.join(group)}")
 
 
+def _about_to_start() -> set[str]:
+    """Return the units that wait their turn, as in a boot. A stop cancels their start."""
+    jobs = map(str.split, call("systemctl", "list-jobs", "--no-legend", "--full").splitlines())
+    return {name for _, name, action, *_ in jobs if action in ("start", "restart")}
+
+
 def _unit(block: str) -> Unit:
     facts = dict(line.split("=", 1) for line in block.splitlines())
     return Unit(
         name=facts["Id"],
         exists=facts["LoadState"] != "not-found",
-        is_up=facts["ActiveState"] not in ("inactive", "failed", "deactivating"),
+        state=facts["ActiveState"],
         is_job=facts.get("Type") == "oneshot" and facts.get("RemainAfterExit") != "yes",
         pid=int(facts.get("MainPID", 0)),
         result=facts.get("Result", "success"),
