@@ -14,5 +14,7 @@ dependencies:
     package_pip: ansible-runner
   galaxy: collections/requirements.yml  # the collection names its own Python packages
   system:
-    - git-core [platform:rpm]
     - openssh-clients [platform:rpm]
+additional_build_steps:
+  prepend_galaxy:  # the collection comes from git, and is installed before the system packages are
+    - RUN $PKGMGR install -y git-core

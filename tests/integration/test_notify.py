@@ -323,7 +323,7 @@ def test_awx_by_name_and_password_behind_a_gateway(agent):
     ("settings", "target", "host", "advice"),
     [
         ({"ask_variables_on_launch": True}, {}, "web1", "ask_limit_on_launch"),
-        ({"ask_limit_on_launch": True}, {}, "web1", "ask_variables_on_launch"),
+        ({"ask_limit_on_launch": True}, {}, "web1", "ignore hostgrace_event_host: add to its survey"),
         ({"ask_limit_on_launch": True, **survey(*HINT)}, {"extra_vars": {"site": 2}}, "web1", "ignore site:"),
         ({**PROMPTS, **survey("reason", required=True)}, {}, "web1", "'reason' value missing"),
         (PROMPTS, {"token": "wrong"}, "web1", "check 'token'"),
@@ -375,6 +375,13 @@ def test_a_callback_needs_no_token_and_waits_out_an_earlier_job(agent):
         courier.flush(30)
     assert [(job.launch_type, job.limit, job.extra_vars) for job in awx.jobs] == [("callback", "web1", HINT)] * 2
     assert not any("Authorization" in each.headers for each in awx.requests)
+
+
+def test_no_example_template_lets_a_host_pass_variables_of_its_choice():
+    objects = yaml.safe_load((CHECKOUT / "examples/awx/setup/objects.yml").read_text().replace("!unsafe ", ""))
+    templates = [Template(**each) for each in objects["job_templates"]]
+    assert not any(each.ask_variables_on_launch for each in templates)
+    assert [list(each.questions) for each in templates if each.host_config_key] == [list(HINT)]
 
 
 def test_the_examples_in_the_manual_deliver(agent, receiver):

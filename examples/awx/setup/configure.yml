@@ -10,7 +10,7 @@
     credentials: [Fleet SSH]
     project_url: https://git.example.org/ops/hostgrace-awx.git
     image: registry.example.org/hostgrace-ee
-    callback_key: "{{ lookup('ansible.builtin.env', 'HOSTGRACE_CALLBACK_KEY') }}"  # none turns callbacks off
+    callback_key: "{{ lookup('ansible.builtin.env', 'HOSTGRACE_CALLBACK_KEY') }}"  # with none, the key stays as it is
   tasks:
     - name: Register the execution environment
       awx.awx.execution_environment:
@@ -41,21 +41,30 @@
 
     - name: Create the job templates
       awx.awx.job_template:
-        name: "{{ item.name }}"
-        description: "{{ item.description }}"
+        name: "{{ item }}"
+        description: "{{ template.description }}"
         organization: "{{ organization }}"
         project: hostgrace
-        playbook: "{{ item.playbook }}"
+        playbook: "{{ template.playbook }}"
         inventory: "{{ inventory }}"
         credentials: "{{ credentials }}"
-        ask_limit_on_launch: "{{ item.ask_limit_on_launch | default(false) }}"
-        ask_variables_on_launch: "{{ item.ask_variables_on_launch | default(false) }}"
-        allow_simultaneous: "{{ item.allow_simultaneous | default(false) }}"
-        host_config_key: "{{ item.host_config_key | default(omit) }}"
-        survey_enabled: "{{ item.survey_enabled | default(false) }}"
-        survey_spec: "{{ item.survey_spec | default(omit) }}"
-      loop: "{{ job_templates }}"
-      no_log: true  # the callback key
+        ask_limit_on_launch: "{{ template.ask_limit_on_launch | default(false) }}"
+        ask_variables_on_launch: false
+        allow_simultaneous: "{{ template.allow_simultaneous | default(false) }}"
+        survey_enabled: "{{ template.survey_enabled | default(false) }}"
+        survey_spec: "{{ template.survey_spec | default(omit) }}"
+      vars:
+        template: "{{ job_templates | selectattr('name', 'eq', item) | first }}"
+      loop: "{{ job_templates | map(attribute='name') }}"  # an error shows the item, so that holds no key
+
+    - name: Set the callback keys
+      awx.awx.job_template:
+        name: "{{ item.name }}"
+        organization: "{{ organization }}"
+        host_config_key: "{{ item.host_config_key }}"
+      loop: "{{ job_templates | selectattr('host_config_key', 'defined') }}"
+      when: item.host_config_key | length > 0
+      no_log: true
 
     - name: Create the schedules
       awx.awx.schedule:

@@ -42,9 +42,15 @@ job_templates:
     description: Started by hosts and by the schedule. Drains what is due and restores what is back.
     playbook: reconcile.yml
     ask_limit_on_launch: true
-    ask_variables_on_launch: true
     allow_simultaneous: true  # or one host's job would wait for another's
     host_config_key: "{{ callback_key }}"
+    # The survey lets one variable in. With a prompt for variables, any host could run code with the job's credentials.
+    survey_enabled: true
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - {variable: hostgrace_event_host, question_name: Host that reported an event, type: text, required: false}
 
   - name: hostgrace drain
     description: Take hosts out of service.

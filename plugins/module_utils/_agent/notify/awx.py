@@ -62,9 +62,7 @@ def _refuse_if_ignored(target: Target, limit: str, extra_vars: dict[str, Any]) -
     if not template["ask_limit_on_launch"] and template.get("defaults", {}).get("limit") != limit:
         changes.append("ignore our limit: turn on 'Prompt on launch' for Limit (ask_limit_on_launch)")
     if not template.get("ask_variables_on_launch") and (lost := extra_vars.keys() - _surveyed(target, template)):
-        changes.append(
-            f"ignore {', '.join(sorted(lost))}: turn on 'Prompt on launch' for Variables (ask_variables_on_launch)"
-        )
+        changes.append(f"ignore {', '.join(sorted(lost))}: add to its survey an optional question for each")
     if changes:
         raise Refused(f"not launched: template {target['job_template']} would {'; it would also '.join(changes)}")
 
