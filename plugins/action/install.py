@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import base64
 import json
+import zlib
 from dataclasses import asdict
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..plugin_utils._archive import pack_agent
 from ..plugin_utils._request import build_request
 from ..plugin_utils._variables import Variables
 
+_ARCHIVE = base64.b64encode(zlib.compress(pack_agent())).decode()  # once, before Ansible forks for each host
 _OPTIONS: dict[str, schema.Reader[Any]] = {
     "parts": schema.words(schema.choice(PARTS)),
     "state": schema.choice(("present", "absent")),
@@ -44,5 +46,5 @@ class ActionModule(ActionBase):
             request = build_request(self, task_vars, parts=())
         else:
             request = build_request(self, task_vars, options["parts"])
-            request.archive = base64.b64encode(pack_agent()).decode()
+            request.archive = _ARCHIVE
         return {**options, "payload": json.dumps(asdict(request))}

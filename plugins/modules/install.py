@@ -2,7 +2,7 @@
 # Copyright (c) The hostgrace maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-# This file alone must load on any Python 3, so that a host with an old one is told what it lacks.
+# This file must load on any Python 3: see _install/python.py.
 
 DOCUMENTATION = r"""
 module: install
@@ -77,12 +77,11 @@ summary:
   elements: str
 """
 
-import sys
-
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._install.python import require_python
+
 PARTS = ["watcher", "shutdown", "hooks"]
-OLDEST_PYTHON = (3, 9)
 
 
 def main() -> None:
@@ -94,11 +93,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    if sys.version_info < OLDEST_PYTHON:
-        module.fail_json(
-            msg=f"hostgrace needs Python 3.9 or later, and {sys.executable} is {sys.version.split()[0]};"
-            " install a newer one and set ansible_python_interpreter"
-        )
+    require_python(module)
 
     from ..module_utils._install.main import run
 

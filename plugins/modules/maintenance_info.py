@@ -2,7 +2,7 @@
 # Copyright (c) The hostgrace maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
+# This file must load on any Python 3: see _install/python.py.
 
 DOCUMENTATION = r"""
 module: maintenance_info
@@ -155,6 +155,11 @@ agent:
   description: What C(hostgrace status --json) prints. Null if there is no agent, or it cannot be asked.
   returned: success
   type: dict
+broken_hooks:
+  description: Why, for each installed hook that lacks its user, its program or its script's interpreter.
+  returned: success
+  type: dict
+  sample: {checkpoint: "'/opt/train/checkpoint' is missing or not executable"}
 history:
   description: The events that C(hostgrace history --json) prints, oldest first.
   returned: when O(history=true)
@@ -164,8 +169,7 @@ history:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import HostgraceError
-from ..module_utils._info.report import report
+from ..module_utils._install.python import require_python
 
 
 def main() -> None:
@@ -183,6 +187,11 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
+    require_python(module)
+
+    from ..module_utils._core.errors import HostgraceError
+    from ..module_utils._info.report import report
+
     try:
         module.exit_json(changed=False, **report(module))
     except HostgraceError as error:

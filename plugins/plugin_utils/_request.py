@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ansible import context
+
 from ..module_utils._core import schema
 from ..module_utils._core.config import HOST_READERS, SHUTDOWN_READERS, Shutdown
 from ..module_utils._core.durations import parse_duration
@@ -33,7 +35,7 @@ def build_request(action: Any, task_vars: Mapping[str, Any], parts: Collection[s
         scripts = Scripts(action._loader, _script_folders(action, task_vars), Paths(prefix).scripts)
         hooks = variables.read("hooks", lambda raw: read_hooks(schema.list_of(scripts.resolve)(raw)))
         request.hooks_set = variables.read("hooks_set", read_name) or request.hooks_set
-        request.hooks = [asdict(hook) for hook in hooks or []]
+        request.hooks = [asdict(hook) for hook in hooks or []] if "hostgrace_hooks" in task_vars else None
         request.scripts = scripts.files
     return request
 
@@ -76,5 +78,6 @@ def _shutdown(variables: Variables) -> dict[str, Any]:
 
 def _script_folders(action: Any, task_vars: Mapping[str, Any]) -> list[str]:
     """Ansible's own search path, then the user's folders: for `protect`, the playbook's folder is the collection's."""
-    folders = [*action._task.get_search_path(), task_vars.get("inventory_dir"), os.getcwd()]
-    return [str(folder) for folder in folders if folder]
+    playbooks = [os.path.abspath(name) for name in context.CLIARGS.get("args", ()) if os.path.isfile(name)]
+    own = [*map(os.path.dirname, playbooks), task_vars.get("inventory_dir"), os.getcwd()]
+    return [str(folder) for folder in (*action._task.get_search_path(), *own) if folder]

@@ -69,13 +69,15 @@ class Scripts:
 
 
 def runnable(content: bytes, suffix: str) -> bytes:
-    """Mend what stops the kernel from running a script: UTF-16, a BOM, CRLF, no #! line. Binaries stay as they are."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16", "replace").encode()
+    """Mend what stops the kernel from running a script: a BOM, CRLF, no #! line. Binaries stay as they are."""
     if b"\0" in content:
+        if not content.startswith((b"\x7fELF", b"#!")):
+            raise ConfigError("the file is neither a Linux program nor plain text; save a script as UTF-8")
         return content
     content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").lstrip()
     if not content:
         raise ConfigError("the file is empty")
+    if b"\r" in content.partition(b"\n")[0]:
+        raise ConfigError("its lines end in a lone CR; save it with LF")
     interpreter = {".py": b"/usr/bin/env python3", ".bash": b"/bin/bash"}.get(suffix.lower(), b"/bin/sh")
     return content if content.startswith(b"#!") else b"#!" + interpreter + b"\n" + content

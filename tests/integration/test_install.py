@@ -79,6 +79,7 @@ BAD_INPUT = {
     "script": (one_hook(script="nowhere.sh"), "hook 'save': script: there is no file 'nowhere.sh' on the controller"),
     "both": (one_hook(run="true", script="x"), "give `run` or `script`, not both"),
     "user": (one_hook(run="true", user="no-such-user"), "hook 'save': this host has no user 'no-such-user'"),
+    "syntax": (one_hook(run="true", undo="echo 'oops"), "hook 'save': the shell cannot read it"),
     "undefined": (one_hook(run="{{ never_set }}"), "'never_set' is undefined"),
     "budget": ({"hostgrace_shutdown_reserve": "55s"}, "window 60s - reserve 55s - emergency 10s = -5s"),
     "duration": ({"hostgrace_lead_time": "soon"}, "hostgrace_lead_time: 'soon' is not a duration"),
@@ -175,7 +176,10 @@ def test_each_role_works_alone_and_each_set_owns_its_hooks(ansible, tmp_path):
             assert [hook["name"] for hook in status(tmp_path / name)["hooks"]] == ["a", "b"]
         assert "TimeoutStopSec=25\n" in next(tmp_path.rglob("hostgrace-shutdown.service")).read_text()
 
-        longer, emptied = role("shutdown", hostgrace_shutdown_window="2m"), role("hooks", hostgrace_hooks_set="app")
+        longer, emptied = (
+            role("shutdown", hostgrace_shutdown_window="2m"),
+            role("hooks", hostgrace_hooks_set="app", hostgrace_hooks=[]),
+        )
         output = ansible.playbook(play(longer, emptied, clash), inventory, "--limit=watcher", fails=True).output
     assert "known to get only 30s" in " ".join(output.split())
     assert "two hooks are named 'B'" in output
@@ -192,7 +196,8 @@ def test_a_pending_undo_keeps_its_script_and_holds_off_removal(ansible, vm, tmp_
     with watching(prefix) as watcher:
         vm.announce("terminate")
         wait_until(lambda: status(prefix)["undos"], "the hook to run")
-        ansible.playbook(PROTECT, inventory)
+        assert "hostgrace_hooks is not defined" in ansible.playbook(PROTECT, inventory, fails=True).output
+        ansible.playbook(PROTECT, inventory, variables={"hostgrace_hooks": None})
         assert "notice is live" in ansible.playbook(UNPROTECT, inventory, variables=EVERY_HOST, fails=True).output
 
         vm.clear()
@@ -212,11 +217,30 @@ def test_protect_mends_a_damaged_host(ansible, vm, tmp_path):
     for path in map(tmp_path.joinpath, damaged):
         path.parent.mkdir(parents=True)
         path.write_text("SECRET {")
+    assert "Run `protect` to mend" in ansible.playbook(UNPROTECT, inventory, variables=EVERY_HOST, fails=True).output
     output = ansible.playbook(PROTECT, inventory, "--diff").output
     assert "written afresh" in " ".join(output.split())
     assert output.count("SECRET") == 1  # the launcher's
     assert status(tmp_path)["provider"] == "gce"
+    assert f"{BIN}/" not in (tmp_path / damaged[1]).read_text(), "a virtual environment may be deleted"
     assert len(files(tmp_path / "usr/local/lib")) == 1
+
+
+def test_a_broken_file_loses_no_set_of_hooks_and_a_script_is_found_beside_the_users_playbook(ansible, vm, tmp_path):
+    prefix, site = tmp_path / "root", tmp_path / "site.yml"
+    inventory = hosts(vm, one={"hostgrace_prefix": prefix})
+    (tmp_path / "save.sh").write_text("#!/usr/bin/env no-such-shell\n")
+    site.write_text(f"- import_playbook: {PROTECT}")
+    output = ansible.playbook(
+        site, inventory, variables={"hostgrace_hooks_set": "app", **one_hook(script="save.sh")}
+    ).output
+    assert "needs 'no-such-shell', which is missing" in " ".join(output.split())
+    with watching(prefix):
+        wait_until((prefix / "var/lib/hostgrace/config.good.json").exists, "the last good copy")
+    (prefix / "etc/hostgrace/config.json").write_text("{")
+    ansible.playbook(PROTECT, inventory)
+    assert list(config(prefix)["hooks"]) == ["app"]
+    assert len(files(prefix / "etc/hostgrace/scripts")) == 1
 
 
 def test_the_examples_of_the_manual_work(ansible, vm, tmp_path):

@@ -14,9 +14,13 @@ ORDINARY = "touch /home/alice/$1 /tmp/$1 /etc/$1 && systemctl show cron >/dev/nu
 
 @pytest.fixture(scope="module")
 def vm(module_lab, ansible, tmp_path_factory):
-    """A host in the middle of an event, with all its hooks run."""
+    """A hardened host, protected through sudo, in the middle of an event with all its hooks run."""
     protected = Protected(module_lab, ansible, *module_lab.boot("vm"))
     protected.host.run("useradd --create-home alice && useradd --create-home bob")
+    protected.host.run("useradd -m -p '*' deploy && cp -r ~/.ssh ~deploy && chown -R deploy ~deploy")
+    protected.host.write("/etc/sudoers.d/deploy", "Defaults umask=0077\ndeploy ALL=(ALL) NOPASSWD: ALL\n", 0o440)
+    protected.host.run("rm -r /usr/local/lib && mount -t tmpfs -o noexec tmpfs /tmp")
+    protected.variables["ansible_user"] = "deploy"
     scripts = tmp_path_factory.mktemp("scripts")
     (scripts / "root.sh").write_text(f"#!/bin/sh\necho {SECRET} >/dev/null\n")
     (scripts / "alice.sh").write_text(f'#!/bin/sh\n# {SECRET}\ncat "$HOSTGRACE_EVENT_FILE" > "$HOME/event"\n')

@@ -98,6 +98,10 @@ def test_restarts_upgrades_and_removal_run_no_hook(lab, vm, ansible, collection,
 
     newer = shutil.copytree(collection, tmp_path / "newer")
     (newer / "ansible_collections/hostgrace/cloud/plugins/module_utils/_core/added.py").touch()
+    host.write("/usr/local/bin/systemctl", '#!/bin/sh\n[ "$1" != restart ] && exec /bin/systemctl "$@"\n', 0o755)
+    cut_short = ansible.playbook(PROTECT, hosts, env={"ANSIBLE_COLLECTIONS_PATH": str(newer)}, fails=True)
+    assert "restart hostgrace-watcher.service` failed" in cut_short.output
+    host.path("/usr/local/bin/systemctl").unlink()
     ansible.playbook(PROTECT, hosts, env={"ANSIBLE_COLLECTIONS_PATH": str(newer)})
     assert main_pid(host, WATCHER) != first
     assert [host.json("hostgrace status --json")["watcher"]["archive"].rpartition("/")[2]] == [
@@ -138,12 +142,14 @@ def test_hosts_that_cannot_be_protected_are_told_why_and_left_alone(lab, vm, ans
         "nosystemd": "systemd is not running on this host",
         "masked": "hostgrace-watcher.service is masked",
         "unknown": "cannot tell which cloud this machine is in",
+        "old": "needs systemd 244 or later, and this host has 239",
         "readonly": "cannot write to /usr/local/lib; its file system is read-only",
     }
-    no_systemd, masked, unknown, read_only = hosts = lab.boot(*reasons)
+    no_systemd, masked, unknown, old, read_only = hosts = lab.boot(*reasons)
     no_systemd.run("rmdir /run/systemd/system")
     masked.run(f"systemctl mask {WATCHER}")
     unknown.run("! test -d /sys/class/dmi/id/ || mount -t tmpfs tmpfs /sys/class/dmi/id/")
+    old.write("/usr/local/bin/systemctl", "#!/bin/sh\necho 'systemd 239 (239-82.el8)'\n", 0o755)
     read_only.run("mount -t tmpfs -o ro tmpfs /usr/local/lib")
     provider = {"hostgrace_provider": "{{ 'auto' if inventory_hostname == 'unknown' else 'gce' }}"}
     output = ansible.playbook(PROTECT, fleet(vm, hosts, **provider), fails=True).output

@@ -13,6 +13,7 @@ from .notices import DRAINING_KINDS, KINDS
 from .steps import STEPS, expand
 
 PHASES = ("notice", "shutdown", "emergency")
+SHELL = ["/bin/sh", "-c"]
 
 _KIND_SPELLINGS = {
     "migrate_on_host_maintenance": "migrate",
@@ -42,6 +43,10 @@ class Hook:
     timeout: Optional[float] = None
     user: Optional[str] = None
     env: dict[str, str] = field(default_factory=dict)  # the place for secrets: never logged or shown
+
+    @property
+    def commands(self) -> list[list[str]]:
+        return [self.run, self.undo] if self.undo else [self.run]
 
 
 def read_hooks(raw: Any) -> list[Hook]:
@@ -76,10 +81,13 @@ def _read_hook(raw: Any) -> Hook:
 
 def _command(value: Any) -> list[str]:
     if not isinstance(value, (list, tuple)):
-        return ["/bin/sh", "-c", schema.text(value)]
+        return [*SHELL, schema.text(value)]
     if not value or value[0] == "":
         raise ConfigError("the argument list names no program")
-    return schema.list_of(_verbatim)(value)
+    command = schema.list_of(_verbatim)(value)
+    if " " in command[0] and not command[0].startswith("/"):
+        raise ConfigError("a list is one program and its arguments, an item each; write shell lines as one text")
+    return command
 
 
 def _verbatim(value: Any) -> str:
@@ -91,7 +99,13 @@ def _environment(value: Any) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise ConfigError("expected a mapping of names to values")
     variable = schema.matching(r"[A-Za-z_][A-Za-z0-9_]*", "the name of an environment variable")
-    return {variable(name): _verbatim(item) for name, item in value.items()}
+    environment = {}
+    for name, item in value.items():
+        if "=" in str(name):  # what follows is the secret
+            raise ConfigError("write each variable as `NAME: value`, with no =")
+        with schema.within(clean := variable(name)):
+            environment[clean] = _verbatim(item)
+    return environment
 
 
 def _script(_: Any) -> None:

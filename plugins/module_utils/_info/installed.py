@@ -4,37 +4,29 @@ from __future__ import annotations
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 
-from .._core.config import Config, read_config
+from .._agent import settings
+from .._core.config import Config
 from .._core.errors import HostgraceError
 from .._core.paths import Paths
 
 
-class Installation:
-    """What is missing or unreadable is None or a default; the unreadable also gets a warning."""
+def has_settings(paths: Paths) -> bool:
+    return os.path.exists(paths.config) or os.path.exists(settings.last_good_file(paths))
 
-    def __init__(self, module: Any, paths: Paths) -> None:
-        self._module, self._paths = module, paths
 
-    def config(self) -> Config:
-        try:
-            return read_config(json.loads(Path(self._paths.config).read_bytes()))
-        except FileNotFoundError:
-            pass
-        except (OSError, ValueError, HostgraceError) as error:
-            advice = "; use `become`" if isinstance(error, PermissionError) else ""
-            self._module.warn(f"cannot read the agent's settings in {self._paths.config}: {error}{advice}")
-        return Config()
+def installed_config(paths: Paths) -> Config:
+    """Return the configuration that the agent goes by; the defaults where there is no agent."""
+    return settings.current(paths)[0] if has_settings(paths) else Config()
 
-    def report(self, command: str) -> dict[str, Any] | None:
-        if not os.path.exists(self._paths.launcher):
-            return None
-        arguments = [self._paths.launcher, command, "--json"]
-        code, output, error = self._module.run_command(arguments, expand_user_and_vars=False)
-        try:
-            return dict(json.loads(output))
-        except (ValueError, TypeError):
-            self._module.warn(f"`hostgrace {command}` failed with exit code {code}: {error.strip()[-500:]}")
-            return None
+
+def ask_agent(module: Any, paths: Paths, command: str) -> dict[str, Any] | None:
+    """Return the document that the command prints, or None where there is no agent."""
+    if not os.path.exists(paths.launcher):
+        return None
+    code, output, error = module.run_command(["sh", paths.launcher, command, "--json"], expand_user_and_vars=False)
+    try:
+        return dict(json.loads(output))
+    except (ValueError, TypeError):
+        raise HostgraceError(f"`hostgrace {command}` failed with exit code {code}: {error.strip()[-500:]}") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from dataclasses import asdict, replace
 from typing import Any
@@ -16,7 +17,8 @@ from .._core.paths import Paths
 from .._core.tracking import describe
 from .._metadata.provider import Provider, Scheduling
 from .._metadata.providers import connect, read_provider
-from .installed import Installation
+from .installed import ask_agent, installed_config
+from .obstacles import obstacles
 from .survey import survey
 
 Entry = dict[str, Any]
@@ -37,8 +39,8 @@ _READERS: dict[str, schema.Reader[Any]] = {
 
 def report(module: Any) -> dict[str, Any]:
     options = schema.fields({name: module.params[name] for name in _READERS if module.params[name] != ""}, _READERS)
-    installation = Installation(module, Paths(options.get("prefix", "")))
-    config = _overlay(installation.config(), options)
+    paths = Paths(options.get("prefix", ""))
+    config = _overlay(_config(module, paths), options)
     provider = connect(config.host.provider or "auto", config.host.endpoint)
     timeout = options.get("timeout", LEAST_TIMEOUT)
 
@@ -47,7 +49,7 @@ def report(module: Any) -> dict[str, Any]:
         return any(notice["kind"] in options["wait_for"] and not notice["over"] for notice in notices)
 
     readings = survey(provider, timeout, options.get("wait", 0.0), found)
-    agent = installation.report("status")
+    agent = _ask(module, paths, "status")
     errors = {reading.source: reading.error for reading in readings if reading.notices is None}
     readable = not any(source.urgent and source.name in errors for source in provider.sources())
     if errors:
@@ -59,8 +61,25 @@ def report(module: Any) -> dict[str, Any]:
         "metadata": {"endpoint": provider.endpoint, "readable": readable, "errors": errors},
         **_facts(provider, config, timeout if readable else LEAST_TIMEOUT),
         "agent": agent,
-        **({"history": (installation.report("history") or {}).get("events", [])} if module.params["history"] else {}),
+        "broken_hooks": obstacles(config.hooks, paths),
+        **({"history": (_ask(module, paths, "history") or {}).get("events", [])} if module.params["history"] else {}),
     }
+
+
+def _config(module: Any, paths: Paths) -> Config:
+    try:
+        return installed_config(paths)
+    except HostgraceError as error:
+        module.warn(f"cannot read the agent's settings: {error}" + ("; use `become`" if os.geteuid() else ""))
+        return Config()
+
+
+def _ask(module: Any, paths: Paths, command: str) -> Entry | None:
+    try:
+        return ask_agent(module, paths, command)
+    except HostgraceError as error:
+        module.warn(str(error))
+        return None
 
 
 def _overlay(config: Config, options: dict[str, Any]) -> Config:

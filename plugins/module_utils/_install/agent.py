@@ -1,14 +1,13 @@
-"""The agent that is already on the host, asked through its launcher, as it may be of another release."""
+"""What the installer needs to know of the agent that is already on the host."""
 
 from __future__ import annotations
 
-import json
 import os
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.errors import HostgraceError
 from .._core.paths import Paths
+from .._info.installed import ask_agent
 
 
 @dataclass(frozen=True)
@@ -26,16 +25,8 @@ class AgentState:
 
 def ask(module: Any, paths: Paths, command: str = "status") -> AgentState:
     """Run a command of the agent, and return the state that it reports."""
-    if not os.path.exists(paths.launcher):
+    if not (status := ask_agent(module, paths, command)):
         return AgentState()
-    code, output, error = module.run_command(["sh", paths.launcher, command, "--json"], expand_user_and_vars=False)
-    try:
-        return _state(json.loads(output))
-    except (ValueError, KeyError):
-        raise HostgraceError(f"`hostgrace {command}` failed with exit code {code}: {error.strip()[-500:]}") from None
-
-
-def _state(status: dict[str, Any]) -> AgentState:
     watcher = status["watcher"] if status["watcher"]["running"] else {}
     due = [notice for notice in status["notices"] if notice["due"] and not notice["over"]]
     return AgentState(

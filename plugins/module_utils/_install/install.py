@@ -10,8 +10,11 @@ from typing import Any
 from .._core.budget import Budget
 from .._core.config import Config, read_config
 from .._core.errors import HostgraceError
+from .._core.hooks import read_hooks
 from .._core.paths import WATCHER_UNIT, Paths
+from .._info.obstacles import obstacles
 from . import agent, cloud, programs, services, units
+from .checks import check_hooks
 from .files import Changes, File, require_writable
 from .report import report
 from .request import Request
@@ -32,13 +35,15 @@ class Plan:
 
 def install(request: Request, changes: Changes, module: Any) -> dict[str, Any]:
     plan = _plan(request, changes, module)
-    before = _agent_state(plan, module)
-    outdated = _write(plan, changes, before)
+    outdated = _write(plan, changes)
     if plan.systemd:
-        services.converge(plan.config, outdated, plan.systemd)
-    elif before and before.watcher_pid:
-        _tell_unmanaged_watcher(before.watcher_pid, outdated, changes, module)
+        services.converge(plan.config, plan.archive.path, outdated, plan.systemd)
+    else:
+        _tell_unmanaged_watcher(plan, outdated, changes, module)
     _tidy(plan, changes, module)
+    if not changes.check_mode:  # only a warning: the workload may be deployed after us
+        for name, why in obstacles(plan.config.hooks, plan.paths).items():
+            module.warn(f"hook {name!r} cannot work yet: {why}")
     return report(plan.config, plan.budget)
 
 
@@ -50,15 +55,16 @@ def _plan(request: Request, changes: Changes, module: Any) -> Plan:
     systemd = Systemd(module, changes) if settings["managed"] else None
     if request.host is not None:
         settings["host"] = cloud.complete(request.host, previous.get("host") or {}, module.warn)
-    config = read_config(settings)
+    config, hooks = read_config(settings), read_hooks(request.hooks or [])
+    check_hooks(hooks)
     if systemd:
         services.check_units(config, systemd, module.warn)
     budget = cloud.budget(config, module.warn)
-    archive, scripts = programs.archive_file(request, paths), programs.script_files(request, config.hooks)
+    archive, scripts = programs.archive_file(request, paths), programs.script_files(request, hooks)
     return Plan(paths, config, budget, archive, scripts, config_file(settings, paths), systemd)
 
 
-def _write(plan: Plan, changes: Changes, before: agent.AgentState | None) -> services.Outdated:
+def _write(plan: Plan, changes: Changes) -> services.Outdated:
     """Write each file after those that it names, so that a run which is cut short leaves a working host."""
     for folder in (plan.paths.etc, plan.paths.scripts, plan.paths.state):
         changes.folder(folder, 0o711)
@@ -68,8 +74,7 @@ def _write(plan: Plan, changes: Changes, before: agent.AgentState | None) -> ser
     new_config = changes.write(plan.config_file)
     new_agent = changes.write(programs.launcher_file(plan.archive, plan.paths))
     new_units = _write_units(plan, changes)
-    runs_this_agent = before is not None and before.watcher_archive == os.path.basename(plan.archive.path)
-    new_watcher = new_agent or not runs_this_agent or f"{plan.paths.units}/{WATCHER_UNIT}" in new_units
+    new_watcher = new_agent or f"{plan.paths.units}/{WATCHER_UNIT}" in new_units
     return services.Outdated(units=bool(new_units), watcher=new_watcher, config=new_config)
 
 
@@ -82,10 +87,13 @@ def _write_units(plan: Plan, changes: Changes) -> list[str]:
     return [file.path for file in wanted if changes.write(file)] + [path for path in stale if changes.remove(path)]
 
 
-def _tell_unmanaged_watcher(pid: int, outdated: services.Outdated, changes: Changes, module: Any) -> None:
+def _tell_unmanaged_watcher(plan: Plan, outdated: services.Outdated, changes: Changes, module: Any) -> None:
+    state = _agent_state(plan, module)
+    if not state or not (pid := state.watcher_pid):
+        return
     if outdated.config:
         changes.act("reload the watcher", lambda: os.kill(pid, signal.SIGHUP))
-    if outdated.watcher:
+    if outdated.watcher or state.watcher_archive != os.path.basename(plan.archive.path):
         module.warn(f"the watcher (process {pid}) runs an older agent; restart it, as hostgrace does not manage it")
 
 

@@ -5,36 +5,36 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-import pwd
 import shlex
 import sys
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._core.errors import ConfigError
 from .._core.hooks import Hook
 from .._core.paths import Paths
+from .._info.obstacles import uid_of
 from .files import File, hidden
+from .python import lasting_path
 from .request import Request
 
 
 def archive_file(request: Request, paths: Paths) -> File:
     """It is named by its content, as replacing it in place would break a running watcher's next import."""
-    content = base64.b64decode(request.archive)
+    content = zlib.decompress(base64.b64decode(request.archive))
     return File(f"{paths.archives}/hostgrace-{hashlib.sha256(content).hexdigest()[:16]}.pyz", content, show=hidden)
 
 
 def launcher_file(archive: File, paths: Paths) -> File:
-    command = shlex.join([sys.executable, "-I", "-S", archive.path])
+    command = shlex.join([lasting_path(sys.executable), "-I", "-S", archive.path])
     return File(paths.launcher, f'#!/bin/sh\n# Managed by hostgrace.cloud.\nexec {command} "$@"\n'.encode(), 0o755)
 
 
 def script_files(request: Request, hooks: list[Hook]) -> list[File]:
-    """Return the request's scripts, each for its hook's user alone. Any user that cannot run a hook is an error."""
-    requested = {hook["name"] for hook in request.hooks or []}
+    """Return the request's scripts, each for its hook's user alone."""
     files = {}
-    for hook in (hook for hook in hooks if hook.name in requested):
-        owner = _owner(hook)
+    for hook in hooks:
+        owner = (hook.user and uid_of(hook.user)) or os.geteuid()
         for path in request.scripts.keys() & _programs(hook):
             files[path] = File(path, base64.b64decode(request.scripts[path]), 0o500, owner, hidden)
     return [files[path] for path in sorted(files)]
@@ -50,16 +50,4 @@ def other_archives(names: set[str], paths: Paths) -> Iterator[str]:
 
 
 def _programs(hook: Hook) -> set[str]:
-    return {command[0] for command in (hook.run, hook.undo) if command}
-
-
-def _owner(hook: Hook) -> int:
-    if hook.user is None:
-        return os.geteuid()
-    try:
-        owner = pwd.getpwnam(hook.user).pw_uid
-    except KeyError:
-        raise ConfigError(f"hook {hook.name!r}: this host has no user {hook.user!r}; create it first") from None
-    if os.geteuid() not in (0, owner):
-        raise ConfigError(f"hook {hook.name!r}: only an agent installed by root can run it as {hook.user!r}")
-    return owner
+    return {command[0] for command in hook.commands}

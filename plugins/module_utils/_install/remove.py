@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import signal
 import time
 from pathlib import Path
 from typing import Any
 
-from .._core.config import read_config
 from .._core.errors import HostgraceError
 from .._core.paths import SHUTDOWN_UNIT, WATCHER_UNIT, Paths
+from .._info.installed import installed_config
 from . import agent, units
 from .files import Changes, require_writable
 from .request import Request
@@ -53,14 +52,19 @@ def _own_files(paths: Paths) -> list[str]:
 def _metrics_file(paths: Paths) -> str | None:
     """Left behind, it would show a healthy watcher for ever."""
     try:
-        path = read_config(json.loads(Path(paths.config).read_bytes())).host.metrics_file
-    except (OSError, ValueError, HostgraceError):
+        path = installed_config(paths).host.metrics_file
+    except HostgraceError:
         return None
     return path if path and os.path.isfile(path) else None
 
 
 def _restore(paths: Paths, changes: Changes, module: Any) -> agent.AgentState:
-    state = agent.ask(module, paths)
+    try:
+        state = agent.ask(module, paths)
+    except HostgraceError as error:
+        raise HostgraceError(
+            f"nothing was removed, as an undo may be pending: {error}. Run `protect` to mend the agent first"
+        ) from None
     if state.event and state.notices:
         raise HostgraceError(f"nothing was removed: the cloud's {state.notices[0]} notice is live; wait for its end")
     if state.busy:

@@ -17,7 +17,7 @@ class Request:
     managed: bool | None  # None where the user has not said
     host: dict[str, Any] | None = None  # sections of the configuration; None leaves one as it is
     shutdown: dict[str, Any] | None = None
-    hooks: list[dict[str, Any]] | None = None
+    hooks: list[dict[str, Any]] | None = None  # None also where hostgrace_hooks is not defined
     hooks_set: str = "default"
     scripts: dict[str, str] = field(default_factory=dict)  # path: content, in base64
-    archive: str = ""  # in base64
+    archive: str = ""  # compressed, in base64

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from .._core.config import Config
 from .._core.errors import HostgraceError
@@ -29,6 +31,8 @@ def own_units(config: Config) -> list[str]:
 
 
 def check_units(config: Config, systemd: Systemd, warn: Callable[[str], None]) -> None:
+    if config.has_shutdown_unit:
+        systemd.require_recent()
     for unit in own_units(config):
         if systemd.state(unit).masked:
             raise HostgraceError(f"{unit} is masked on this host; run `systemctl unmask {unit}` first")
@@ -54,17 +58,24 @@ def guard(config: Config, paths: Paths, systemd: Systemd, changes: Changes) -> l
     return [drop_in]
 
 
-def converge(config: Config, outdated: Outdated, systemd: Systemd) -> None:
+def converge(config: Config, archive: str, outdated: Outdated, systemd: Systemd) -> None:
     states = {unit: systemd.state(unit) for unit in own_units(config)}
     if disabled := [unit for unit, state in states.items() if not state.enabled]:
         systemd.do("enable", "--no-reload", *disabled)
     if disabled or outdated.units or any(state.outdated for state in states.values()):
         systemd.do("daemon-reload")
     if watcher := states.get(WATCHER_UNIT):
-        if outdated.watcher or not watcher.running:
+        if outdated.watcher or not (watcher.running and _runs(watcher.pid, archive)):
             systemd.do("restart", WATCHER_UNIT)  # this waits for running hooks
         elif outdated.config:
             systemd.do("reload", WATCHER_UNIT)
     # It needs no restart, as it reads all afresh at power-off. Waiting its turn could mean waiting for our own caller.
     if config.has_shutdown_unit and not states[SHUTDOWN_UNIT].running:
         systemd.do("start", "--job-mode=ignore-dependencies", SHUTDOWN_UNIT)
+
+
+def _runs(pid: int, archive: str) -> bool:
+    """An earlier run may have been cut short between writing the agent and restarting the watcher."""
+    with suppress(OSError):
+        return os.fsencode(archive) in Path(f"/proc/{pid}/cmdline").read_bytes()
+    return False

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
+from .._agent.settings import current
 from .._core.config import VERSION, read_config
 from .._core.errors import ConfigError, HostgraceError
 from .._core.paths import Paths
 from .._core.targets import HIDDEN, redacted
+from .._info.installed import has_settings
 from .files import File, hidden
 from .request import PARTS, Request
 
@@ -18,15 +19,19 @@ Settings = dict[str, Any]
 
 
 def previous_settings(request: Request, paths: Paths, warn: Callable[[str], None]) -> Settings:
+    """Return what the agent goes by: the file or, if that is broken, its last good copy."""
+    if not has_settings(paths):
+        return {}
     try:
-        return _parse(Path(paths.config).read_bytes())
-    except FileNotFoundError:
-        return {}
-    except (ValueError, ConfigError) as error:
+        _, content, complaint = current(paths)
+    except ConfigError as error:
         if len(request.parts) < len(PARTS):
-            raise HostgraceError(f"{paths.config} is unusable ({error}); run `protect` to write it afresh") from None
-        warn(f"{paths.config} was unusable ({error}) and is written afresh; apply any other sets of hooks again")
+            raise HostgraceError(f"{error}; run `protect` to write it afresh") from None
+        warn(f"{error}; it is written afresh, so apply any other sets of hooks again")
         return {}
+    if complaint:
+        warn(f"{complaint}, and the file is written afresh from that")
+    return dict(json.loads(content))
 
 
 def merged(previous: Settings, request: Request) -> Settings:
@@ -43,17 +48,16 @@ def merged(previous: Settings, request: Request) -> Settings:
     if request.hooks is not None:
         sets = {**settings["hooks"], request.hooks_set: request.hooks}
         settings["hooks"] = {name: hooks for name, hooks in sets.items() if hooks}
+    elif "hooks" in request.parts and (installed := settings["hooks"].get(request.hooks_set)):
+        raise ConfigError(
+            f"hostgrace_hooks is not defined, but this host has {len(installed)} in the set {request.hooks_set!r}."
+            " To remove them, set it to []; if it is in group_vars, that folder must be beside the inventory"
+        )
     return settings
 
 
 def config_file(settings: Settings, paths: Paths) -> File:
     return File(paths.config, _format(settings).encode(), 0o600, show=_without_secrets)
-
-
-def _parse(content: bytes) -> Settings:
-    settings: Settings = json.loads(content)
-    read_config(settings)
-    return settings
 
 
 def _format(settings: Settings) -> str:
@@ -62,7 +66,7 @@ def _format(settings: Settings) -> str:
 
 def _without_secrets(content: bytes) -> str:
     try:
-        settings = _parse(content)
+        read_config(settings := json.loads(content))
         if host := settings.get("host"):
             host["notify"] = redacted(host.get("notify", []))
         for hooks in settings["hooks"].values():

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import HostgraceError
 from .files import Changes
+
+OLDEST = 244  # an older one ignores service.d, and would stop the workload before its hooks have run
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class UnitState:
     masked: bool
     enabled: bool
     running: bool
+    pid: int  # of its main process, or 0
     outdated: bool  # its files have changed since systemd read them
 
 
@@ -28,14 +32,21 @@ class Systemd:
         self._module = module
         self._changes = changes
 
+    def require_recent(self) -> None:
+        version = re.match(r"systemd (\d+)", self._systemctl("--version"))
+        if version and int(version[1]) < OLDEST:
+            raise HostgraceError(f"the shutdown unit needs systemd {OLDEST} or later, and this host has {version[1]}")
+
     def state(self, unit: str) -> UnitState:
-        lines = self._systemctl("show", "-p", "LoadState,UnitFileState,ActiveState,NeedDaemonReload", "--", unit)
+        properties = "LoadState,UnitFileState,ActiveState,MainPID,NeedDaemonReload"
+        lines = self._systemctl("show", "-p", properties, "--", unit)
         shown = dict(line.split("=", 1) for line in lines.splitlines())
         return UnitState(
             known=shown["LoadState"] != "not-found",
             masked=shown["LoadState"] == "masked",
             enabled=shown.get("UnitFileState") == "enabled",
             running=shown["ActiveState"] in ("active", "reloading"),
+            pid=int(shown.get("MainPID", 0)),
             outdated=shown["NeedDaemonReload"] == "yes",
         )
 
