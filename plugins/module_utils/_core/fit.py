@@ -11,42 +11,60 @@ from .deadline import RECKONED_NOTICE
 from .hooks import Hook
 from .schedule import SLACK
 
+PREEMPT_WARNING = {"aws": 120.0, "azure": 30.0}  # elsewhere that notice comes with the power button, or never
+
 
 def warning_time(kind: str, host: Host) -> float:
     """The seconds from a due notice to the pause or the power button that can be counted on."""
-    if kind in ("preempt", "shutdown"):
+    if kind == "shutdown":
         return 0.0
+    if kind == "preempt":
+        return PREEMPT_WARNING.get(host.provider or "", 0.0)
     if kind == "migrate" or host.grace_period is None:
         return min(RECKONED_NOTICE, host.grace_period or RECKONED_NOTICE)
     return min(host.grace_period, host.lead_time)
 
 
 def fit(config: Config, budget: Budget) -> list[dict[str, Any]]:
-    """Return a row for each kind of event that has hooks. `known` is false where `available` is only reckoned."""
+    """Return a row for each kind of event that runs hooks.
+
+    `known` is false where `available` is only reckoned. `over_budget` is the part of `too_slow` that runs at power-off.
+    """
     rows = []
     for kind in ("terminate", "preempt", "shutdown", "migrate"):
-        hooks = [hook for hook in config.hooks if kind in hook.events and (kind != "migrate" or "notice" in hook.phase)]
-        available = {"notice": warning_time(kind, config.host) or budget.hooks_until}
-        if kind != "migrate":
-            available.update(shutdown=budget.hooks_until, emergency=budget.kill_at - budget.hooks_until)
-        slow = {name for phase, seconds in available.items() for name in _too_slow(hooks, phase, seconds)}
-        if hooks:
+        warning = warning_time(kind, config.host)
+        early, late, emergency = _stages(config.hooks, kind, warned=warning > 0)
+        over_budget = _too_slow(late, budget.hooks_until) | _too_slow(emergency, budget.kill_at - budget.hooks_until)
+        slow, running = _too_slow(early, warning) | over_budget, {hook.name for hook in (*early, *late, *emergency)}
+        if names := [hook.name for hook in config.hooks if hook.name in running]:
             rows.append(
                 {
                     "kind": kind,
-                    "available": available["notice"],
+                    "available": warning or budget.hooks_until,
                     "known": kind in ("preempt", "shutdown") or config.host.grace_period is not None,
-                    "fits": [hook.name for hook in hooks if hook.name not in slow],
-                    "too_slow": [hook.name for hook in hooks if hook.name in slow],
+                    "fits": [name for name in names if name not in slow],
+                    "too_slow": [name for name in names if name in slow],
+                    "over_budget": [name for name in names if name in over_budget],
                 }
             )
     return rows
 
 
-def _too_slow(hooks: list[Hook], phase: str, left: float) -> list[str]:
-    slow = []
-    for _, group in groupby((hook for hook in hooks if phase in hook.phase), key=lambda hook: hook.order):
-        needs = {hook.name: hook.needs or 0.0 for hook in group}
-        slow += [name for name, seconds in needs.items() if seconds > left + SLACK]
+def _stages(hooks: list[Hook], kind: str, warned: bool) -> tuple[list[Hook], list[Hook], list[Hook]]:
+    """Return what runs at the notice, at power-off and in an emergency. A hook is listed once for each run."""
+    early = [hook for hook in hooks if warned and kind in hook.events and "notice" in hook.phase]
+    stopping = [hook for hook in hooks if kind != "migrate" and {kind, "shutdown"}.intersection(hook.events)]
+    ran = {(hook.name, "notice") for hook in early}
+    late = [hook for hook in stopping for phase in hook.phase if phase != "emergency" and (hook.name, phase) not in ran]
+    return early, late, [hook for hook in stopping if "emergency" in hook.phase]
+
+
+def _too_slow(runs: list[Hook], left: float) -> set[str]:
+    slow = set()
+    for _, group in groupby(runs, key=lambda hook: hook.order):
+        needs: dict[str, float] = {}
+        for hook in group:
+            needs[hook.name] = needs.get(hook.name, 0.0) + (hook.needs or 0.0)
+        slow |= {name for name, seconds in needs.items() if seconds > left + SLACK}
         left -= max((seconds for seconds in needs.values() if seconds <= left + SLACK), default=0.0)
     return slow

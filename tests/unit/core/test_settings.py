@@ -53,6 +53,9 @@ def test_sloppy_hooks_read_like_clean_ones_and_read_back_the_same():
         ([hook("a", timout=5)], "hook 'a': unknown key 'timout'; did you mean 'timeout'?"),
         ([hook("a", events=["termnate"])], "hook 'a': events: unknown value 'termnate'; did you mean 'terminate'?"),
         ([hook("a", needs="5m", timeout=60)], "it needs 5m but times out at 1m"),
+        ([hook("a", run=["systemctl stop a", "sync"])], "hook 'a': run: a list is one program and its arguments"),
+        ([hook("a", env={"TOKEN": None})], "hook 'a': env: TOKEN: expected text, got nothing"),
+        ([hook("a", env={"TOKEN=secret": None})], "hook 'a': env: write each variable as `NAME: value`"),
         ([hook("a"), hook("A")], "two hooks are named 'A'"),
         ([{"run": "x"}], "hook 1: 'name' is missing"),
         ([hook(f"h{number}") for number in range(1001)], "more than the limit of 1000"),
@@ -114,10 +117,40 @@ def test_the_budget():
         plan_budget(30, emergency=15, reserve=20)
 
 
-def test_which_hooks_fit_which_event():
-    config = config_of([hook("big", needs="5m"), hook("a", needs=25), hook("b", needs=25, order=60)], grace_period="1h")
-    slow = {row["kind"]: row["too_slow"] for row in fit(config, plan_budget(60))}
-    assert slow == {"terminate": [], "preempt": ["big", "b"], "shutdown": ["big", "b"]}
+@pytest.mark.parametrize(
+    ("hooks", "host", "too_slow"),
+    [
+        ([hook("big", needs="5m"), hook("a", needs=25), hook("b", needs=25, order=60)], {}, ("", "big b", "big b")),
+        ([hook("a", needs=25), hook("b", needs=25, order=60, phase="shutdown")], {}, ("", "b", "b")),
+        ([hook("twice", needs=25, phase="notice, shutdown")], {}, ("", "twice", "twice")),
+        ([hook("late", needs=50, events="shutdown")], {}, ("late", "late", "late")),
+        ([hook("last", needs=15, phase="emergency")], {}, ("last", "last", "last")),
+        ([hook("a", needs=90)], {"provider": "aws"}, ("", "", "a")),
+        ([hook("a", needs="20m")], {}, ("a", "a", "a")),  # the lead time is 15m
+    ],
+)
+def test_which_hooks_fit_which_event(hooks, host, too_slow):
+    rows = fit(config_of(hooks, grace_period="1h", **host), plan_budget(60))
+    expected = list(zip(("terminate", "preempt", "shutdown"), too_slow))
+    assert [(row["kind"], " ".join(row["too_slow"])) for row in rows] == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_what_is_said_to_fit_a_power_off_finishes_in_the_engine(seed):
+    dice = random.Random(seed)
+    phases = ["notice", "shutdown", "notice, shutdown"]
+    hooks = [
+        hook(name, needs=dice.choice([5, 11, 17]), order=dice.randrange(3), phase=dice.choice(phases)) for name in "abc"
+    ]
+    vm = PaperHost(*hooks)
+    vm.press_button()
+    while vm.alive:
+        vm.wait(0.25)
+        for name, start in list(vm.alive.items()):
+            if name in vm.alive and vm.engine.now >= start.run.began + start.hook.needs:
+                vm.finish(name)
+    all_finished = {status for _, status in vm.statuses()} == {"ok"}
+    assert all_finished or fit(vm.config, vm.budget)[-1]["too_slow"]
 
 
 class Evidence:
