@@ -11,10 +11,10 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._core.errors import ConfigError, HostgraceError
-from ..module_utils._core.paths import SHUTDOWN_UNIT, WATCHER_UNIT
 from ..module_utils._fleet.calls import CONTROLLER
-from ..plugin_utils._audit.findings import Evidence, finding
+from ..plugin_utils._audit.findings import finding
 from ..plugin_utils._audit.report import host_record
+from ..plugin_utils._audit.rules import Evidence
 from ..plugin_utils._fleet_setup import Fleet
 from ..plugin_utils._variables import Variables
 from ..plugin_utils._vm import Json, api_options, api_settings, ask_host, implied_settings, read_vm
@@ -31,7 +31,6 @@ class ActionModule(ActionBase):
         evidence = Evidence()
         try:
             evidence.seen = ask_host(self, task_vars)
-            evidence.units = self._units(evidence.seen["agent"])
         except AnsibleConnectionFailure as error:
             evidence.unreachable = str(error)
         except (AnsibleError, HostgraceError) as error:
@@ -41,21 +40,6 @@ class ActionModule(ActionBase):
         except HostgraceError as error:
             evidence.api_error = str(error)
         return evidence
-
-    def _units(self, agent: Json | None) -> dict[str, dict[str, str]]:
-        """The agent knows which units were installed, and only systemd whether someone has switched them off."""
-        if not agent or not agent["managed"]:
-            return {}
-        installed = {WATCHER_UNIT: agent["watcher"]["installed"], SHUTDOWN_UNIT: agent["shutdown_unit"]}
-        units = {}
-        for unit in filter(installed.get, installed):
-            result = self._low_level_execute_command(
-                f"systemctl --no-pager show -p ActiveState -p UnitFileState {unit}"
-            )
-            units[unit] = dict(line.split("=", 1) for line in result["stdout_lines"] if "=" in line)
-            if "ActiveState" not in units[unit]:
-                raise HostgraceError(f"cannot ask systemd about {unit}: {result['stderr']}")
-        return units
 
     def _pool(self, host: str, task_vars: Json) -> Json:
         """Name the host's pool. Its first audited member also finds the coordinator, on behalf of all."""

@@ -16,9 +16,10 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._core import schema
 from ..module_utils._core.errors import HostgraceError
 from ..plugin_utils._audit import text, words
-from ..plugin_utils._audit.findings import Evidence, Json, finding
+from ..plugin_utils._audit.findings import Json, finding
 from ..plugin_utils._audit.page import page
 from ..plugin_utils._audit.report import fleet_report, host_record, judged
+from ..plugin_utils._audit.rules import Evidence
 from ..plugin_utils._variables import Variables
 
 _FAILING_VERDICTS = {"never": (), "problem": ("unprotected",), "warning": ("unprotected", "at_risk")}
@@ -43,13 +44,12 @@ class ActionModule(ActionBase):
         report = fleet_report(_records(task_vars), time.time())
         files = [] if self._task.check_mode else _write(report, Path(folder).expanduser().absolute())
         failing = [record["host"] for record in report["hosts"] if record["verdict"] in _FAILING_VERDICTS[fail_on]]
+        failure = f"{words.count(len(failing), 'host')} not protected: {words.some(failing, 10)}"
         return {
             "changed": False,
             "table": text.lines(report) + [f"Wrote {file}" for file in files],
             "files": files,
-            "failure": f"{words.count(len(failing), 'host')} not protected: {words.some(failing, 10)}"
-            if failing
-            else "",
+            "failure": failure if failing else "",
             "ansible_stats": {"data": {"hostgrace_audit": report}, "per_host": False, "aggregate": False},
         }
 

@@ -146,7 +146,7 @@ def test_audit_names_what_is_wrong_with_each_host(site):
         "fine": site.add("fine", "gce", hostgrace_drain_pool="solo", hostgrace_drain_coordinator="bare"),
         "down": site.add("down", "gce", **pool),
         "blind": site.add("blind", "yandex", **pool),
-        "slow": site.add("slow", "gce", hostgrace_hooks=[slow]),
+        "slow": site.add("slow", "gce", hostgrace_hooks=[slow, {"name": "b", "run": "/opt/gone --now"}]),
         "stuck": site.add("stuck", "gce", hostgrace_hooks=[{**HOOK, "undo": r"printf '\173\173 6*7 }}'; false"}]),
     }
     site.groups = {"web": ["down", "blind"], "solo": ["fine"], "own": []}
@@ -173,7 +173,7 @@ def test_audit_names_what_is_wrong_with_each_host(site):
         "fine": [],
         "down": ["watcher_down", "no_coordinator"],
         "blind": ["watcher_blind", "no_coordinator", "policy_unknown"],
-        "slow": ["hooks_do_not_fit", "shared_window"],
+        "slow": ["hook_broken", "hooks_do_not_fit", "shared_window"],
         "stuck": ["undo_failed", "out_of_service"],
         "bare": ["not_installed", "no_coordinator"],
         "typo": ["not_audited", "bad_drain_settings"],

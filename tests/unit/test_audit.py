@@ -12,24 +12,27 @@ import pytest
 from plugins.module_utils._agent.status import status
 from plugins.module_utils._api.model import Maintenance
 from plugins.module_utils._core.config import read_config
-from plugins.module_utils._core.paths import SHUTDOWN_UNIT, WATCHER_UNIT, Paths
+from plugins.module_utils._core.paths import Paths
 from plugins.plugin_utils._audit import text
-from plugins.plugin_utils._audit.findings import KINDS, Evidence
+from plugins.plugin_utils._audit.findings import KINDS
 from plugins.plugin_utils._audit.page import page
 from plugins.plugin_utils._audit.report import fleet_report, host_record
+from plugins.plugin_utils._audit.rules import Evidence
 from plugins.plugin_utils._audit.timeline import Timeline
 from plugins.plugin_utils._vm import api_options, implied_settings
 
 NOW, HOUR, DAY = 1_800_000_000, 3600, 86400  # 2027-01-15 08:00 UTC
 QUICK = {"name": "flush", "run": "sync"}
 SLOW = {"name": "checkpoint", "run": "true", "needs": "5m"}
-ON = {"ActiveState": "active", "UnitFileState": "enabled"}
+HALF = {"name": "half", "run": "true", "needs": 30}
+NO_PROBLEMS = {"problems": [], "problem_codes": []}
 
 
 def seen(hooks=(QUICK,), provider="gce", grace_period=None, preemptible=False, notices=(), **agent):
     host = {"provider": provider, "grace_period": grace_period, "preemptible": preemptible}
-    config = read_config({"version": 1, "watcher": True, "shutdown": {}, "host": host, "hooks": {"all": list(hooks)}})
-    document = {**status(Paths("/nonexistent"), config), "problems": []}
+    parts = {"managed": False, "watcher": True, "shutdown": agent.pop("shutdown", {})}
+    config = read_config({"version": 1, **parts, "host": host, "hooks": {"all": list(hooks)}})
+    document = {**status(Paths("/nonexistent"), config), **NO_PROBLEMS}
     document["watcher"].update(running=True, **agent.pop("watcher", {}))
     return {
         "provider": provider,
@@ -40,12 +43,21 @@ def seen(hooks=(QUICK,), provider="gce", grace_period=None, preemptible=False, n
         "shutdown_scripts": [],
         "grace_period": grace_period,
         "agent": {**document, **agent},
+        "broken_hooks": {},
     }
 
 
 def vm(seconds=60, provider="yandex", **fields):
     record = {"provider": provider, "zone": "zone-a", "policy": "terminate", "preemptible": False}
     return {**record, "effective_grace_period": seconds, "gets_notices": bool(seconds), "notice_gap": "gap", **fields}
+
+
+def yandex_spot(**settings):
+    return Evidence(seen(provider="yandex", **settings), vm(0, preemptible=True))
+
+
+def problem(code):
+    return seen(problems=["any wording"], problem_codes=[code])
 
 
 def notice(time=None, until=None, becomes="terminate", **fields):
@@ -60,15 +72,25 @@ def last_run(outcome):
 @pytest.mark.parametrize(
     ("evidence", "verdict", "codes"),
     [
-        (Evidence(seen(), units={WATCHER_UNIT: ON, SHUTDOWN_UNIT: ON}), "protected", ""),
-        (Evidence(seen(), units={SHUTDOWN_UNIT: {**ON, "ActiveState": "inactive"}}), "unprotected", "unit_off"),
-        (Evidence(seen(), units={WATCHER_UNIT: {**ON, "UnitFileState": "disabled"}}), "unprotected", "unit_off"),
+        (Evidence(seen()), "protected", ""),
         (Evidence(seen(hooks=[])), "at_risk", "no_hooks"),
         (Evidence(seen(hooks=[], pool="web")), "protected", ""),
-        (Evidence(seen(shutdown_unit=False, watcher={"installed": False})), "at_risk", "no_watcher no_shutdown_unit"),
+        (Evidence(seen([{**QUICK, "phase": "emergency"}])), "at_risk", "no_hooks"),
+        (Evidence(seen([{**QUICK, "events": "migrate"}])), "at_risk", "no_hooks"),
+        (Evidence(seen([{**QUICK, "events": "migrate"}]), vm(60, "gce", policy="migrate")), "protected", ""),
+        (Evidence(seen([{**QUICK, "events": "terminate"}], preemptible=True)), "at_risk", "no_hooks"),
+        (yandex_spot(hooks=[{**QUICK, "events": "preempt"}]), "at_risk", "no_hooks button_only"),
+        (yandex_spot(shutdown={"when": "announced"}), "unprotected", "hooks_never_run button_only"),
+        (yandex_spot(shutdown_unit=False), "unprotected", "hooks_never_run button_only"),
+        (Evidence(seen(shutdown_unit=False, watcher={"installed": False})), "unprotected", "hooks_never_run"),
+        (Evidence(seen(shutdown_unit=False)), "at_risk", "no_shutdown_unit"),
+        (Evidence(seen(watcher={"installed": False})), "at_risk", "no_watcher"),
+        (Evidence({**seen(), "broken_hooks": {"flush": "why"}}), "unprotected", "hook_broken"),
+        (Evidence(seen(shutdown={"window": "2m"})), "at_risk", "window_too_long"),
+        (Evidence(seen(), vm(0, "gce", preemptible=True, gets_notices=True)), "at_risk", "window_too_long"),
         (Evidence(seen(watcher={"blind_for": 1})), "protected", ""),
-        (Evidence(seen(watcher={"blind_for": 60})), "unprotected", "watcher_blind"),
-        (Evidence(seen(problems=["state.json is damaged"])), "unprotected", "agent_problem"),
+        (Evidence(problem("watcher_blind")), "unprotected", "watcher_blind"),
+        (Evidence(problem("bad_store")), "unprotected", "agent_problem"),
         (Evidence(seen(last_event=last_run("cut_off"))), "at_risk", "hooks_failed"),
         (Evidence(seen(last_event=last_run("ok"), drained=True)), "protected", "out_of_service"),
         (Evidence(seen([SLOW], grace_period="1h")), "protected", "sudden_stop"),
@@ -76,11 +98,13 @@ def last_run(outcome):
         (Evidence(seen([SLOW])), "at_risk", "hooks_may_not_fit sudden_stop"),
         (Evidence(seen([SLOW], grace_period=60)), "unprotected", "hooks_do_not_fit sudden_stop"),
         (Evidence(seen([{**SLOW, "events": "preempt"}], preemptible=True)), "unprotected", "hooks_do_not_fit"),
-        (Evidence(seen([{**SLOW, "events": "preempt"}])), "protected", ""),
+        (Evidence(seen([{**SLOW, "events": "preempt"}, QUICK])), "protected", ""),
+        (Evidence(seen([{**HALF, "phase": "notice, shutdown"}])), "protected", "sudden_stop"),
+        (Evidence(seen([HALF], "aws", preemptible=True)), "protected", "sudden_stop"),
         (Evidence(seen(provider="yandex", grace_period=60)), "at_risk", "policy_unknown"),
         (Evidence(seen(provider="yandex"), api_error="401"), "at_risk", "policy_unknown api_failed"),
         (Evidence(seen(provider="yandex", grace_period=600), vm(60)), "unprotected", "grace_period_too_long"),
-        (Evidence(seen(provider="yandex"), vm(0, preemptible=True)), "protected", "button_only"),
+        (yandex_spot(), "protected", "button_only"),
         (Evidence(seen([SLOW], grace_period="1h"), vm(0, "gce")), "unprotected", "hooks_do_not_fit button_only"),
     ],
 )

@@ -10,17 +10,16 @@ from typing import Any
 
 from .._core import hold, tracking
 from .._core.config import Config
-from .._core.durations import format_duration
 from .._core.fit import fit
-from .._core.paths import SHUTDOWN_UNIT, Paths
+from .._core.paths import Paths
 from .._core.situation import Situation
-from .._core.state import FAILURES, REQUEST, Event, State
-from . import control, history, settings, systemd
+from .._core.state import REQUEST, Event, State
+from . import control, history, settings
 from .health import STALE, read_health
+from .problems import problems
 from .store import load_state
 
 VERSION = 1
-BLIND_TOO_LONG = 10.0
 
 Document = dict[str, Any]
 
@@ -45,6 +44,7 @@ def status(paths: Paths, config: Config | None = None) -> Document:
         "grace_period": host.grace_period,
         "preemptible": host.preemptible,
         "shutdown_unit": config.has_shutdown_unit,
+        "shutdown_when": config.shutdown.when,
         "watcher": _watcher(config, health, control.executor_pid(paths)),
         "notices": [tracking.summarise(item, host, situation.now) for item in state.tracked],
         "event": state.event and open_event(state.event, situation),
@@ -55,8 +55,10 @@ def status(paths: Paths, config: Config | None = None) -> Document:
         "hooks": [{name: getattr(hook, name) for name in _HOOK_FIELDS} for hook in config.hooks],
         "fit": fit(config, situation.budget),
     }
-    faults = [complaint, health.get("store_error"), *(f"{path} is damaged" for path in damaged)]
-    return {**document, "problems": [text for text in [*_problems(document), *faults] if text]}
+    faults = [("bad_config", complaint), ("bad_store", health.get("store_error"))]
+    faults += [("bad_store", f"{path} is damaged") for path in damaged]
+    found = [(code, text) for code, text in (*problems(document), *faults) if text]
+    return {**document, "problems": [text for _, text in found], "problem_codes": [code for code, _ in found]}
 
 
 def history_document(paths: Paths) -> Document:
@@ -116,19 +118,3 @@ def _watcher(config: Config, health: Document, pid: int | None) -> Document:
         "last_good_read": last_good and time.time() - (now - last_good),
         "error": error,
     }
-
-
-def _problems(document: Document) -> list[str]:
-    watcher, problems = document["watcher"], []
-    if watcher["installed"] and not watcher["running"]:
-        problems.append("the watcher is not running")
-    elif watcher["blind_for"] > BLIND_TOO_LONG:
-        problems.append(f"the watcher has been blind for {format_duration(watcher['blind_for'])}: {watcher['error']}")
-    if document["shutdown_unit"] and document["managed"] and systemd.is_down(SHUTDOWN_UNIT):
-        problems.append(f"the shutdown unit is not active; start it with `systemctl start {SHUTDOWN_UNIT}`")
-    for run in document["event"]["runs"] if document["event"] else ():
-        if run["status"] in FAILURES and run["phase"] != "undo":
-            problems.append(f"hook {run['hook']}: {run['status'].replace('_', ' ')}")
-    return problems + [
-        f"the undo of {undo['hook']} fails: {undo['error']}" for undo in document["undos"] if undo["error"]
-    ]

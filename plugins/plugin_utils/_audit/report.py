@@ -6,7 +6,8 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 
-from .findings import KINDS, Evidence, Json, findings
+from .findings import KINDS, Json
+from .rules import Evidence, findings
 
 VERSION = 1
 VERDICTS = ("unprotected", "at_risk", "protected")  # worst first
