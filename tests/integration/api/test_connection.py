@@ -10,6 +10,7 @@ import pytest
 from plugins.module_utils._api import credentials, events, gce, info, transport
 from plugins.module_utils._api.connect import connect
 from plugins.module_utils._core.errors import HostgraceError
+from tests.simulator.api.service import Refusal
 
 VARIABLES = {
     "gce": ("GCP_PROJECT", "GCP_ACCESS_TOKEN", "GCP_SERVICE_ACCOUNT_FILE", "GCE_METADATA_HOST"),
@@ -188,8 +189,22 @@ def test_lasting_faults_end_the_task(api, fault, tries, reason):
     assert len(api.calls) == tries
 
 
-def test_the_timeout_ends_a_wait_and_names_the_operation(api):
-    api.stalled = lambda: True
-    with pytest.raises(HostgraceError, match="may yet succeed; gave up within the timeout of 2s") as raised:
-        simulate(api, timeout=2)
+def test_a_retry_after_beyond_the_timeout_ends_the_task_at_once(api):
+    api.headers["Retry-After"] = "301"
+    api.fail("throttled")
+    with pytest.raises(HostgraceError, match="gave up within the timeout of 5m"):
+        names(api, access_token=api.token)
+    assert len(api.calls) == 1
+
+
+def test_an_error_that_quotes_the_token_is_masked(api):
+    api.fail(Refusal(403, {"message": f"{api.token} may not do this"}))
+    with pytest.raises(HostgraceError, match=r"403: \*+ may not do this"):
+        names(api, access_token=api.token)
+
+
+def test_the_timeout_ends_a_wait_and_names_the_operation(api, monkeypatch):
+    monkeypatch.setattr(transport.Deadline, "left", lambda self: 0 if api.operations else 120)
+    with pytest.raises(HostgraceError, match="may yet succeed; gave up within the timeout of 2m") as raised:
+        simulate(api, timeout=120)
     assert next(iter(api.operations)) in str(raised.value)

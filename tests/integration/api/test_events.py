@@ -6,8 +6,8 @@ from plugins.module_utils._api import events
 from plugins.module_utils._core.errors import HostgraceError
 
 
-def interrupt(api, action, **options):
-    return events.run({**api.options, "instance": "vm", "confirm": "vm", "action": action, **options}, False)
+def interrupt(api, action, check_mode=False, **options):
+    return events.run({**api.options, "instance": "vm", "confirm": "vm", "action": action, **options}, check_mode)
 
 
 def test_start_acts_only_on_pending_work_that_may_start(api):
@@ -35,6 +35,7 @@ def test_a_harmful_simulation_needs_force_and_force_is_not_consent(api, vm, reas
         interrupt(api, "simulate")
     with pytest.raises(HostgraceError, match="confirm must be its name"):
         interrupt(api, "simulate", force=True, confirm="yes")
+    assert interrupt(api, "simulate", True, force=True)["changed"] and not api.operations
     assert interrupt(api, "simulate", force=True)["operation"] in api.operations
     vm["status"] = "STOPPED"
     with pytest.raises(HostgraceError, match="only a running VM"):

@@ -4,6 +4,7 @@ import pytest
 
 from plugins.module_utils._api import info
 from plugins.module_utils._core.errors import HostgraceError
+from tests.simulator.api.service import Refusal
 
 
 def read(api, **options):
@@ -105,6 +106,19 @@ def test_an_unreachable_zone_is_neither_empty_nor_proof_of_absence(gce):
     for options in ({}, {"instance": "web2"}):
         with pytest.raises(HostgraceError, match="unreachable: zones/other-b"):
             read(gce, **options)
+
+
+@pytest.mark.parametrize("code", ["UNREACHABLE", "PARTIAL_SUCCESS"])
+def test_a_zone_that_warns_of_gaps_fails_the_listing(gce, code):
+    gce.fail(Refusal(200, {"items": {"zones/other-b": {"warning": {"code": code, "message": "other-b is down"}}}}))
+    with pytest.raises(HostgraceError, match="only some VMs"):
+        read(gce)
+
+
+def test_pages_that_go_round_fail_the_listing(api):
+    api.fail(Refusal(200, {"nextPageToken": "page/0"}), 2)
+    with pytest.raises(HostgraceError, match="repeats a page"):
+        read(api)
 
 
 @pytest.mark.parametrize("query", ["[?name ==", "nothing(@)", "abs(@)", "[::0]", "[?name > `1`]"])

@@ -76,6 +76,17 @@ def test_only_the_last_member_draws_a_warning(api, group):
     assert [len(move(api, group, "absent", instance=name)["warnings"]) for name in api.members(group)] == [0, 0, 1]
 
 
+def test_yandex_warns_of_the_last_target_in_a_zone(yandex):
+    group = yandex.add_group("web", [yandex.add_vm("web1"), yandex.add_vm("web2", zone="ru-central1-b")])
+    assert "last target in its zone" in move(yandex, group, "absent", instance="web1")["warnings"][0]
+
+
+def test_a_success_that_changed_nothing_is_a_failure(api, group):
+    api.hollow = True
+    with pytest.raises(HostgraceError, match="reported success, but"):
+        move(api, group, "absent", instance="web1")
+
+
 def test_a_vm_that_is_gone_is_absent_but_cannot_be_added(api, group):
     result = move(api, group, "absent", instance="gone")
     assert not result["changed"] and "no VM 'gone'" in result["warnings"][0]

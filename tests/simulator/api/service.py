@@ -58,9 +58,9 @@ class Operation:
 
 @dataclass
 class Fault:
-    """`kind` is a key of the cloud's FAULTS, garbage, or lost: the call works, but its answer never comes."""
+    """`kind` is an answer, a key of the cloud's FAULTS, garbage, or lost: the call works, but no answer comes."""
 
-    kind: str
+    kind: str | Refusal
     times: float
     when: Callable[[Call], bool] = field(default=lambda call: True)
 
@@ -78,6 +78,8 @@ class Api:
         self.operations: dict[str, Operation] = {}
         self.events: list[str] = []  # the VMs that were interrupted
         self.doomed: set[str] = set()  # names of VMs whose operations fail
+        self.hollow = False  # operations report success, but do nothing
+        self.headers: dict[str, str] = {}  # of every answer
         self.unhealthy: set[str] = set()
         self.stalled: Callable[[], bool] = lambda: False  # no operation ends while this holds
         self.on_event: Callable[[str], None] = lambda name: None
@@ -108,7 +110,7 @@ class Api:
         self.tokens.add(token := f"{self.token_prefix}.{secrets.token_hex(12)}.{secrets.token_hex(12)}")
         return token
 
-    def fail(self, kind: str, times: float = 1, when: Callable[[Call], bool] = lambda call: True) -> None:
+    def fail(self, kind: str | Refusal, times: float = 1, when: Callable[[Call], bool] = lambda call: True) -> None:
         self._faults.append(Fault(kind, times, when))
 
     def settle(self) -> None:
@@ -128,7 +130,7 @@ class Api:
                 if fault == "garbage":
                     raise Refusal(200, "<html>Welcome to the guest network</html>")
                 if fault not in (None, "lost"):
-                    raise self._injected(fault)
+                    raise fault if isinstance(fault, Refusal) else self._injected(fault)
                 call.status, body = 200, self._route(call)
             except Refusal as refusal:
                 call.status, body = refusal.status, refusal.body
@@ -137,7 +139,7 @@ class Api:
                 call.status, body = 418, self._defects[-1]
             return None if fault == "lost" else (call.status, body)
 
-    def _take_fault(self, call: Call) -> str | None:
+    def _take_fault(self, call: Call) -> str | Refusal | None:
         for fault in self._faults:
             if fault.times > 0 and fault.when(call):
                 fault.times -= 1
@@ -170,7 +172,7 @@ class Api:
 
     def _end(self, operation: Operation) -> None:
         operation.done = True
-        if not operation.fails:
+        if not operation.fails and not self.hollow:
             operation.effect()
         self._conclude(operation)
 
@@ -204,6 +206,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "text/html" if is_text else "application/json")
         self.send_header("Content-Length", str(len(content)))
+        for header in self.server.api.headers.items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(content)
 
