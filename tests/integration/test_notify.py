@@ -138,6 +138,16 @@ def test_the_outbox_outlives_the_process_a_wrong_token_and_damage(agent, receive
     agent.wait_for("dropped 1 undelivered")
 
 
+def test_a_message_is_given_up_after_a_day(agent, receiver, monkeypatch):
+    receiver.status = 503
+    courier = agent.start({"type": "webhook", "url": receiver.url})
+    courier.send(message())
+    agent.wait_for("HTTP 503")
+    monkeypatch.setattr("plugins.module_utils._agent.notify.route.LIFETIME", 0)
+    courier.flush(30)
+    assert "given up" in agent.troubles[-1]
+
+
 def test_the_outbox_keeps_the_newest(agent, receiver):
     receiver.status = 404
     target = {"type": "webhook", "url": receiver.url}

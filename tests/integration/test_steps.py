@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -91,6 +92,14 @@ def test_a_checkpoint_is_not_whole_while_a_file_in_it_grows(tmp_path, monkeypatc
     assert shard.read_text() == "abc"
 
 
+def test_a_checkpoint_and_its_name_are_synced(tmp_path, monkeypatch):
+    checkpoint, calls = Checkpoint({"wait_for_file": f"{tmp_path}/*", "settle": 0}), []
+    (tmp_path / "1.pt").touch()
+    monkeypatch.setattr("plugins.module_utils._agent.steps.checkpoint.call", lambda *argv: calls.append(argv))
+    checkpoint.wait()
+    assert calls == [("sync", "--", f"{tmp_path}/1.pt", str(tmp_path))]
+
+
 @pytest.mark.parametrize("chore", ["mv last.pt best.pt", "ln last.pt best.pt", "rm old.pt/a", "mkdir new.pt"])
 def test_tidying_old_checkpoints_does_not_pass_for_a_new_one(tmp_path, workload, chore):
     (tmp_path / "old.pt").mkdir()
@@ -133,6 +142,25 @@ def test_a_pid_file_from_before_its_process_signals_none(tmp_path, workload):
     os.utime(tmp_path / "pid", (time.time() - 3600,) * 2)
     assert "is older than process" in signal_step(tmp_path, send="KILL")("run", fails=True)
     assert stranger.poll() is None
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_a_users_pid_file_cannot_have_roots_process_signalled(tmp_path, workload):
+    roots = workload("true")
+    os.chown(tmp_path / "pid", 65534, -1)
+    assert "belongs to another user" in signal_step(tmp_path, send="KILL")("run", fails=True)
+    assert roots.poll() is None
+
+
+@pytest.mark.skipif(not shutil.which("ip"), reason="needs ip, from iproute2")
+@pytest.mark.parametrize(("before", "during"), [("0", "-254"), ("1", "1"), ("-254", "-254")])
+def test_a_tracked_file_ends_as_it_began(tmp_path, before, during):
+    (tracked := tmp_path / "tracked").write_text(before)
+    step = Step(tmp_path, keepalived={"address": "192.0.2.1", "track_file": str(tracked)})
+    step("run")
+    assert tracked.read_text().strip() == during
+    step("undo")
+    assert tracked.read_text().strip() == before
 
 
 def test_a_disk_that_hangs_does_not_hold_up_the_change(tmp_path, monkeypatch):

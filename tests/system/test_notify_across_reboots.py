@@ -15,7 +15,7 @@ def test_every_stage_arrives_in_order(lab, ansible, tmp_path):
     receiver.status = 503
     target = {"type": "webhook", "url": f"{receiver.url}/hush", "token": "hush", "ca_cert": public.read_text()}
     vm = Protected(lab, ansible, host)
-    vm.protect(notify=[target], hooks=[hook("save", "false", undo="true")])
+    vm.protect(notify=[{**target, "events": "terminate"}], hooks=[hook("save", "false", undo="true")])
 
     vm.cloud.announce("terminate")
     wait_until(lambda: vm.marks() and receiver.requests, "the hook, and a first try")

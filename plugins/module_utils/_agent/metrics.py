@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Optional
 
 from .._core.notices import KINDS
+from .._core.state import DRILL, REQUEST
 
 Document = Mapping[str, Any]
 
@@ -62,7 +63,7 @@ def _host(status: Document) -> Iterator[Sample]:
 
 def _notices(status: Document) -> Iterator[Sample]:
     """Count the cloud's notices only: an operator's drain or a drill should page nobody."""
-    live = [n for n in status["notices"] if not n["over"] and n["source"] not in ("request", "drill")]
+    live = [n for n in status["notices"] if not n["over"] and n["source"] not in (REQUEST, DRILL)]
     for kind in KINDS:
         times = [notice["time"] for notice in live if notice["becomes"] == kind and notice["time"] is not None]
         yield Sample("notices", sum(notice["kind"] == kind for notice in live), {"kind": kind})
