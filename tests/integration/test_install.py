@@ -243,6 +243,19 @@ def test_a_broken_file_loses_no_set_of_hooks_and_a_script_is_found_beside_the_us
     assert len(files(prefix / "etc/hostgrace/scripts")) == 1
 
 
+def test_a_coordinator_is_in_no_pool_and_keeps_only_its_records_when_removed(ansible, vm, tmp_path):
+    metrics, record = tmp_path / "hostgrace.prom", tmp_path / "var/lib/hostgrace/fleet/pool-web.json"
+    pool = {"hostgrace_drain_pool": "web", "hostgrace_failover": {"unit": "db"}}
+    inventory = {**hosts(vm, one={"hostgrace_prefix": tmp_path, "hostgrace_metrics_file": metrics, **pool}), "web": {}}
+    ansible.playbook(PROTECT, inventory)
+    assert not config(tmp_path)["host"].keys() & {"drain_pool", "failover"}
+    record.parent.mkdir()
+    record.touch()
+    metrics.touch()
+    ansible.playbook(UNPROTECT, inventory, variables=EVERY_HOST)
+    assert files(tmp_path) == [record]
+
+
 def test_the_examples_of_the_manual_work(ansible, vm, tmp_path):
     pages = [CHECKOUT / "docs/variables.md", *(CHECKOUT / f"roles/{name}/README.md" for name in ROLES)]
     examples = [yaml.safe_load(text) for page in pages for text in YAML_BLOCK.findall(page.read_text())]

@@ -89,6 +89,7 @@ def last_run(outcome):
         (Evidence(seen(shutdown={"window": "2m"})), "at_risk", "window_too_long"),
         (Evidence(seen(), vm(0, "gce", preemptible=True, gets_notices=True)), "at_risk", "window_too_long"),
         (Evidence(seen(watcher={"blind_for": 1})), "protected", ""),
+        (Evidence({**seen(watcher={"blind_for": 1}), "metadata": {"readable": False}}), "unprotected", "watcher_blind"),
         (Evidence(problem("watcher_blind")), "unprotected", "watcher_blind"),
         (Evidence(problem("bad_store")), "unprotected", "agent_problem"),
         (Evidence(seen(last_event=last_run("cut_off"))), "at_risk", "hooks_failed"),
