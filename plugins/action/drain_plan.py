@@ -30,7 +30,9 @@ class ActionModule(ActionBase):
         except HostgraceError as error:
             return {"failed": True, "msg": str(error)}
         jobs, rows = journal.advance()
-        lanes = _lanes(journal.setup, task_vars["ansible_play_batch"], task_vars["ansible_forks"], self._task.args)
+        # Under `always`, Ansible no longer lists a host that has failed, although it runs this very task for it.
+        alive = list(dict.fromkeys([task_vars["inventory_hostname"], *task_vars["ansible_play_batch"]]))
+        lanes = _lanes(journal.setup, alive, task_vars["ansible_forks"], self._task.args)
         step = {"journal": journal.name, "lanes": lanes, "done": not jobs}
         return {**step, **_share_out(journal, jobs, lanes), **({} if jobs else _report(rows))}
 

@@ -42,6 +42,11 @@ def test_the_clouds_groups_lose_a_named_host_and_get_it_back(ansible, inventory,
         assert outcomes(play("restore", "web1"))["web1"] == "restored"
         assert [sorted(api.members(group)) for api, group in groups.items()] == [["web1", "web2"]] * 2
 
+        inventory["all"]["vars"]["hostgrace_drain_from"][0]["instance"] = "{{ inventory_hostname }}-misspelt"
+        assert outcomes(play("drain", "web1", "-e", "hostgrace_drain_min_available=0", fails=True))["web1"] == (
+            "not drained (failed)"
+        )
+
 
 def test_the_readme_rolls_through_a_pool_with_the_users_own_tasks(ansible, inventory, tmp_path):
     log = tmp_path / "log"
@@ -57,6 +62,20 @@ def test_the_readme_rolls_through_a_pool_with_the_users_own_tasks(ansible, inven
     run = ansible.playbook([play], inventory, fails=True)
     assert "web1: not drained: out.yml: the balancer said no" in run.output
     assert "Upgrade web1" not in run.output
+
+
+def test_the_role_restores_a_host_that_has_failed(ansible, inventory, tmp_path):
+    def role(mode):
+        return {"include_role": {"name": "hostgrace.cloud.drain"}, "vars": {"hostgrace_drain_mode": mode}}
+
+    steps = {"drain": {"run": f"touch {tmp_path}/out"}, "restore": {"run": f"rm {tmp_path}/out"}}
+    variables = {"hostgrace_drain_hosts": "web1", "hostgrace_drain_from": {"type": "tasks", **steps}}
+    task = {"block": [role("drain"), {"fail": {"msg": "the upgrade went wrong"}}], "always": [role("restore")]}
+    run = ansible.playbook(
+        [{"hosts": "web1", "gather_facts": False, "tasks": [task]}], inventory, variables=variables, fails=True
+    )
+    assert "the upgrade went wrong" in run.output
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_forged_name_in_a_list_of_events_is_not_evaluated_and_spoils_no_other(ansible, inventory, tmp_path):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import pytest
 
-from tests.support.fleet import Pool, outcomes
+from tests.support.fleet import outcomes
 from tests.support.load import Load
 from tests.support.protected import UNITS, hook, mark
 from tests.support.waiting import wait_until
-from tests.support.web import HAProxy, listens, start_web
+from tests.support.web import listens
+from tests.support.web_pool import WebPool
 
 HOOKS = [
     hook("save", order=10),
@@ -18,12 +19,9 @@ HOOKS = [
 
 @pytest.mark.parametrize(("provider", "budget"), [("gce", 50), ("yandex", 25)])
 def test_a_drained_host_goes_down_and_comes_back_with_no_request_failed(lab, ansible, provider, budget):
-    balancer, *webs = lab.boot("lb", "web1", "web2", "web3")
-    web1 = webs[0]
-    start_web(*webs)
-    haproxy = HAProxy(balancer, webs)
-    pool = Pool(lab, ansible, webs, [balancer], provider)
-    pool.set(hooks=HOOKS, drain_from=[haproxy.drain_from])
+    pool = WebPool(lab, ansible, 3, provider)
+    pool.set(hooks=HOOKS)
+    balancer, haproxy, webs, web1 = pool.balancer, pool.haproxy, pool.members, pool.members[0]
 
     assert pool.play("protect", "--check").changed == 3
     assert not web1.path("/etc/hostgrace").exists()

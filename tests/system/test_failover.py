@@ -5,22 +5,20 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.simulator.api.yandex import YandexApi
-from tests.support.fleet import Pool, outcomes
+from tests.support.fleet import outcomes
 from tests.support.waiting import wait_until
-from tests.support.web import HAProxy, start_web
+from tests.support.web_pool import WebPool
 
 
 def test_a_dead_active_is_drained_and_replaced_once_it_is_shown_stopped_or_fenced(lab, ansible, tmp_path):
-    balancer, web1, web2 = lab.boot("lb", "web1", "web2")
-    start_web(web1, web2)
-    haproxy = HAProxy(balancer, [web1, web2])
+    pool = WebPool(lab, ansible, 2)
+    haproxy, (web1, web2) = pool.haproxy, pool.members
     for host in (web1, web2):
         host.add_service("scheduler", "ExecStart=/bin/sleep infinity")
     web1.run("systemctl start scheduler")
     api = lab.enter_context(YandexApi())
     vm1 = api.add_vm("web1")
-    pool = Pool(lab, ansible, [web1, web2], [balancer])
-    pool.set(drain_from=haproxy.drain_from, failover={"unit": "scheduler", "cloud": api.options})
+    pool.set(failover={"unit": "scheduler", "cloud": api.options})
     pool.play("protect")
 
     web1.pull_plug()
@@ -30,7 +28,7 @@ def test_a_dead_active_is_drained_and_replaced_once_it_is_shown_stopped_or_fence
     assert not web2.is_active("scheduler")
 
     vm1["status"] = "STOPPED"
-    assert outcomes(pool.play("reconcile")) == {"web1": "shown stopped, stays out", "web2": "promoted, unchanged"}
+    assert outcomes(pool.play("reconcile")) == {"web1": "shown stopped, stays out", "web2": "promoted"}
     pool.boot(web1)
     web1.run("systemctl start scheduler")  # as an undo might
     assert (web1.is_active("scheduler"), web2.is_active("scheduler")) == (False, True)

@@ -66,7 +66,7 @@ def test_a_notice_on_the_primary_loses_no_row_and_it_comes_back_as_a_standby(lab
     wait_for_writes()
 
     pool.announce(db1)
-    assert outcomes(play("reconcile")) == {"db1": "demoted, drained", "db2": "promoted, unchanged"}
+    assert outcomes(play("reconcile")) == {"db1": "demoted, drained", "db2": "promoted"}
     wait_for_writes()
 
     db1.power_off()

@@ -11,10 +11,10 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from tests.support.fleet_under_notice import Fleet
 from tests.support.load import Load
 from tests.support.rulebook import Rulebook
 from tests.support.waiting import wait_until
+from tests.support.web_pool import WebPool
 
 LEADER = """\
 [Unit]
@@ -48,41 +48,40 @@ class Witness:
 
 @pytest.fixture(scope="module")
 def site(module_lab, ansible, tmp_path_factory):
-    fleet, witness = Fleet(module_lab, 2, marker_check=False), Witness(module_lab)
-    for host in fleet.hosts:
+    pool, witness = WebPool(module_lab, ansible, 2), Witness(module_lab)
+    for host in pool.members:
         host.write("/etc/systemd/system/leader.service", LEADER.format(*witness.listener.getsockname()))
         host.run("systemctl enable leader")
     with Rulebook(ansible, tmp_path_factory.mktemp("rulebook"), module_lab.address) as rulebook:
         # No health check covers for the rulebook here, so the notice is one that a loaded machine can't overrun.
-        settings = {"hostgrace_failover": {"unit": "leader"}, "hostgrace_grace_period": "10m"}
-        hosts = fleet.inventory({**settings, "hostgrace_notify": [rulebook.target]})
-        assert rulebook.start(hosts)
-        ansible.playbook("hostgrace.cloud.protect", hosts, "--limit", "web")
+        pool.set(failover={"unit": "leader"}, grace_period="10m", notify=[rulebook.target])
+        assert rulebook.start(pool.inventory)
+        pool.play("protect")
         wait_until(lambda: witness.actives, "the hosts' first messages to bring about an active", 180)
         wait_until(lambda: not rulebook.running, "those runs to end", 180)
-        yield SimpleNamespace(fleet=fleet, witness=witness, rulebook=rulebook)
+        yield SimpleNamespace(pool=pool, witness=witness, rulebook=rulebook)
 
 
-def test_a_notice_leads_to_drain_failover_reboot_and_restore(site, module_lab):
-    fleet, witness = site.fleet, site.witness
-    old, new = sorted(fleet.hosts, key=lambda host: host.address != witness.actives[0])
-    with Load(fleet.balancer.address) as load:
-        fleet.give_notice(old)
-        fleet.wait_for_hook(old)
+def test_a_notice_leads_to_drain_failover_reboot_and_restore(site):
+    pool, witness = site.pool, site.witness
+    old, new = sorted(pool.members, key=lambda host: host.address != witness.actives[0])
+    with Load(pool.balancer.address) as load:
+        pool.give_notice(old)
+        pool.wait_for_hook(old)
         assert new.is_active("leader")
-        fleet.restart(old)
+        pool.restart(old)
         served = load.served[old.name]
         wait_until(lambda: load.served[old.name] > served + 5, "the host to serve again", 180)
         wait_until(lambda: not site.rulebook.running, "the last runs to end", 180)
     assert load.failures == []
     assert witness.actives == [old.address, new.address]
     assert witness.overlaps == []
-    assert fleet.haproxy.states() == {"web1": "UP", "web2": "UP"}
+    assert pool.haproxy.states() == {"web1": "UP", "web2": "UP"}
     assert "failed=1" not in site.rulebook.output
 
 
-def test_forged_events_drain_nothing_and_evaluate_nothing(site, module_lab, tmp_path):
-    fleet, rulebook = site.fleet, site.rulebook
+def test_forged_events_drain_nothing_and_evaluate_nothing(site, tmp_path):
+    pool, rulebook = site.pool, site.rulebook
     jinja = f"{{{{ lookup('pipe', 'touch {tmp_path}/evaluated') }}}}"
     lie = {"version": 1, "stage": "due", "host": "web2", "kind": "terminate", "pool": "web", "seconds_left": 1}
 
@@ -91,7 +90,7 @@ def test_forged_events_drain_nothing_and_evaluate_nothing(site, module_lab, tmp_
         return requests.post(rulebook.url, json=message, headers=headers, timeout=30).status_code
 
     def facts():
-        return [host.json("hostgrace history --json") for host in fleet.hosts], list(site.witness.actives)
+        return [host.json("hostgrace history --json") for host in pool.members], list(site.witness.actives)
 
     before, runs = facts(), rulebook.output.count("PLAY RECAP")
     assert post(lie, "guessed") == 401
@@ -110,6 +109,6 @@ def test_forged_events_drain_nothing_and_evaluate_nothing(site, module_lab, tmp_
 
     assert not (tmp_path / "evaluated").exists()
     assert str(tmp_path) not in rulebook.output
-    assert fleet.haproxy.states() == {"web1": "UP", "web2": "UP"}
+    assert pool.haproxy.states() == {"web1": "UP", "web2": "UP"}
     assert facts() == before
-    assert not any(host.json("hostgrace status --json")["event"] for host in fleet.hosts)
+    assert not any(host.json("hostgrace status --json")["event"] for host in pool.members)

@@ -51,6 +51,10 @@ class Seat(ABC):
     @abstractmethod
     def put_back(self, guard: Guard) -> Flow[None]: ...
 
+    def confirm_out(self) -> Flow[None]:
+        """Fail if a live host only seems to be out, because the settings name something else."""
+        yield from ()
+
     def start_checks(self, guard: Guard) -> Flow[None]:
         """Have the balancer judge the host's health afresh, without sending it traffic."""
         yield from ()
@@ -128,6 +132,9 @@ class CloudSeat(Seat):
             raise CallFailed(removal.error)
         yield from wait_for(Call(self.host, "pause"), clock, min(until, clock.now + self.settle))
         return removal.ok
+
+    def confirm_out(self) -> Flow[None]:
+        yield from require(Call(self.host, "require_vm", {"options": self.options}))
 
     def put_back(self, guard: Guard) -> Flow[None]:
         yield from require(Call(self.host, "add_member", {"options": self.options}))

@@ -18,6 +18,9 @@ class ControllerOperations(Operations):
     def is_removed(self, options: dict[str, Any]) -> bool:
         return not membership.run({**options, "state": "absent"}, check_mode=True)["was_member"]
 
+    def require_vm(self, options: dict[str, Any]) -> None:
+        membership.run({**options, "state": "present"}, check_mode=True)
+
     def add_member(self, options: dict[str, Any]) -> None:
         membership.run({**options, "state": "present"}, check_mode=False)
 

@@ -61,6 +61,8 @@ def _wish(run: Run, sight: Sight, pinned: bool) -> Wish:
 def _hold_back(run: Run, sight: Sight, pinned: bool) -> Flow[None]:
     obstacle = "it keeps the active role" if pinned else f"fewer than {run.pool.min_available} would be left in service"
     why = "; ".join([f"{sight.reason}, but {obstacle}", *sight.faults.values()])
+    if sight.name in run.order.named:
+        why += "; ask again when it can go"
     run.report(sight.name, "held back", why, failed=sight.name in run.order.named or bool(sight.faults))
     if sight.held_event and not sight.agent["event"]["waiting"] and not run.order.check:
         (reply,) = yield [Call(sight.name, "hold", {"event": sight.held_event}, run.guard(sight.name))]
@@ -97,6 +99,7 @@ def _take_out(run: Run, sight: Sight, guard: Guard) -> Flow[bool]:
     until = min(run.clock.now + member.timeout, sight.hooks_by - MARGIN) if sight.answers else run.clock.now
     seats = [seat for seat in member.seats if seat.key not in sight.faults]
     idle = yield from side_by_side(seat.take_out(guard, before[seat.key], run.clock, until) for seat in seats)
+    yield from side_by_side(seat.confirm_out() for seat in seats if sight.answers and before[seat.key] != OPEN)
     if sight.faults:  # traffic may still come, so its hooks stay held
         raise CallFailed("; ".join(sight.faults.values()))
     return all(idle) or not sight.answers

@@ -30,7 +30,7 @@ def _settle(run: Run) -> Flow[list[Row]]:
             raise CallFailed("other runs keep changing this pool; run again")
     except CallFailed as error:
         run.report(run.pool.name, "stopped", str(error), topic="pool", failed=True)
-    return sorted(run.rows.values(), key=lambda row: row.host)
+    return run.report_rows()
 
 
 def _round(run: Run) -> Flow[bool]:

@@ -72,8 +72,8 @@ class Record:
             too_few = wish.costly and entry.stage not in (DRAINING, OUT) and len(serving - {wish.host}) < minimum
             token = _next_token(entry.token, now)
             if too_few or wish.stage == WAITING:
-                if (entry.stage, entry.named) != (WAITING, wish.named):
-                    self.hosts[wish.host] = Entry(token, WAITING, wish.named, entry.before)
+                if entry.stage != WAITING:  # that it was named is forgotten: it must not go when nobody expects it
+                    self.hosts[wish.host] = Entry(token, WAITING, before=entry.before)
             else:
                 serving.discard(wish.host)
                 reopened = {seat: state for seat, state in wish.before.items() if state == OPEN}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._core.durations import format_duration
 from .balancers import OPEN, HAProxySeat, Seat
 from .calls import CONTROLLER, Call, CallFailed, Flow, Guard, Stale, attempt, require, side_by_side, wait_for
-from .record import IN, RESTORING, Wish
+from .record import IN, RESTORING, WAITING, Wish
 from .run import Run
 from .sight import Sight
 
@@ -60,8 +60,11 @@ def _restore(run: Run, sight: Sight, guard: Guard) -> Flow[None]:
     member, before = run.pool.members[sight.name], run.record.entry(sight.name).before
     seats = [seat for seat in member.seats if before.get(seat.key) == OPEN]
     notes = [f"{key} stays {state}, as it was before" for key, state in before.items() if state != OPEN]
+    outcome = "would restore" if run.order.check else "restored"
+    if sight.entry.stage == WAITING and not before:
+        outcome, notes = "unchanged", ["it was held back, and need not leave any more"]
     if run.order.check:
-        run.report(sight.name, "would restore", "; ".join(notes), changed=True)
+        run.report(sight.name, outcome, "; ".join(notes), changed=outcome != "unchanged")
         return
     try:
         _require_known(before, member.seats)
@@ -79,7 +82,7 @@ def _restore(run: Run, sight: Sight, guard: Guard) -> Flow[None]:
     except CallFailed as error:
         run.report(sight.name, "stays out", str(error), failed=True)
     else:
-        run.report(sight.name, "restored", "; ".join(notes), changed=True)
+        run.report(sight.name, outcome, "; ".join(notes), changed=outcome != "unchanged")
 
 
 def _require_known(before: dict[str, str], seats: list[Seat]) -> None:

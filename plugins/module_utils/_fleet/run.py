@@ -40,6 +40,14 @@ class Run:
     def report(self, host: str, outcome: str, why: str = "", *, topic: str = "service", **flags: bool) -> None:
         self.rows[host, topic] = Row(host, self.pool.name, outcome, why, **flags)
 
+    def report_rows(self) -> list[Row]:
+        """A host that has gained or lost the active role is not "unchanged"."""
+        changed = {row.host for row in self.rows.values() if row.changed}
+        rows = [
+            row for row in self.rows.values() if row.outcome != "unchanged" or row.failed or row.host not in changed
+        ]
+        return sorted(rows, key=lambda row: row.host)
+
     def guard(self, host: str) -> Guard:
         return Guard(f"{self.pool.name}-host-{host}", self.record.entry(host).token)
 

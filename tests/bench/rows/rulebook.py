@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import socket
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from statistics import median
 
-from tests.support.fleet_under_notice import Fleet
 from tests.support.host import Host
 from tests.support.lab import Lab
 from tests.support.rulebook import Rulebook
 from tests.support.waiting import wait_until
 from tests.support.web import ASK, HAProxy
+from tests.support.web_pool import WebPool
 
 from ..figures import Figure, absolute, duration, growth, timed
 from ..stage import Stage
@@ -33,47 +33,67 @@ class NearHAProxy(HAProxy):
 def rulebook(stage: Stage) -> Iterator[Figure]:
     """The baseline is a playbook of one task on the balancer, started by hand, that checks and records nothing."""
     small, large = 3, stage.count(30, 4)
-    few, floor = _pool_times(stage, small, stage.count(3))
-    yield absolute(f"Notice to out of HAProxy, pool of {small}", few, duration(floor), 6)
-    many, floor = _pool_times(stage, large, 1)
-    yield Figure(f"- pool of {large}", duration(many), duration(floor))
-    yield growth("- growth", {small: few, large: many})
+    for notice in ("1m", "10m"):
+        few, floor = _one_at_a_time(stage, small, notice)
+        yield absolute(f"Notice of {notice} to out of HAProxy, pool of {small}", few, duration(floor), 6)
+        many, floor = _one_at_a_time(stage, large, notice)
+        yield Figure(f"- pool of {large}", duration(many), duration(floor))
+        yield growth("- growth", {small: few, large: many})
+    storms = {size: _all_at_once(stage, size) for size in (small, large)}
+    for size, seconds in storms.items():
+        yield Figure(f"Notices of 1m for all but one of {size}", duration(seconds))
+    yield growth("- growth", storms)
 
 
-def _pool_times(stage: Stage, size: int, events: int) -> tuple[float, float]:
+@contextmanager
+def _site(stage: Stage, size: int, notice: str) -> Iterator[tuple[WebPool, Rulebook]]:
     with Lab() as lab, Rulebook(stage.ansible, stage.folder(), lab.address) as listener:
-        fleet = Fleet(lab, size, marker_check=False)
-        fleet.haproxy = NearHAProxy(fleet.balancer, fleet.hosts)
-        hosts = fleet.inventory({"hostgrace_notify": [listener.target], "hostgrace_grace_period": "10m"})
-        stage.ansible.playbook("hostgrace.cloud.protect", hosts, "--limit", "web")
-        if not listener.start(hosts):
+        pool = WebPool(lab, stage.ansible, size)
+        pool.haproxy = NearHAProxy(pool.balancer, pool.members)
+        pool.set(notify=[listener.target], grace_period=notice, drain_from=[pool.haproxy.drain_from])
+        pool.play("protect")
+        if not listener.start(pool.inventory):
             raise AssertionError(listener.output)
+        yield pool, listener
+
+
+def _one_at_a_time(stage: Stage, size: int, notice: str) -> tuple[float, float]:
+    with _site(stage, size, notice) as (pool, listener):
         ours, floor = [], []
-        for host in fleet.hosts[:events]:
+        for host in pool.members[: stage.count(3) if size == 3 else 1]:
             if ours:
-                _restore(fleet, listener)
-            floor.append(_one_task(stage, fleet, hosts))
-            ours.append(_drain(fleet, host))
+                _restore(pool, listener)
+            floor.append(_one_task(stage, pool))
+            ours.append(_drain(pool, [host]))
         return median(ours), median(floor)
 
 
-def _drain(fleet: Fleet, host: Host) -> float:
-    fleet.give_notice(host)
-    began = time.monotonic()
-    wait_until(lambda: fleet.haproxy.states()[host.name] in ("DRAIN", "MAINT"), "the drain", 180)
-    return time.monotonic() - began
+def _all_at_once(stage: Stage, size: int) -> float:
+    with _site(stage, size, "1m") as (pool, _):
+        return _drain(pool, pool.members[1:])
 
 
-def _restore(fleet: Fleet, listener: Rulebook) -> None:
+def _drain(pool: WebPool, hosts: Sequence[Host]) -> float:
+    def are_out() -> bool:
+        states = pool.haproxy.states()
+        return all(states[host.name] in ("DRAIN", "MAINT") for host in hosts)
+
+    for host in hosts:
+        pool.clouds[host].wait_until_watched()
+    for host in hosts:
+        pool.clouds[host].announce("terminate")
+    return timed(wait_until, are_out, "the drain", 400)
+
+
+def _restore(pool: WebPool, listener: Rulebook) -> None:
     wait_until(lambda: not listener.running, "the drain to end", 180)
-    for cloud in fleet.clouds.values():
+    for cloud in pool.clouds.values():
         cloud.clear()
-    wait_until(lambda: set(fleet.haproxy.states().values()) == {"UP"} and not listener.running, "the restore", 180)
+    wait_until(lambda: set(pool.haproxy.states().values()) == {"UP"} and not listener.running, "the restore", 180)
 
 
-def _one_task(stage: Stage, fleet: Fleet, hosts: dict) -> float:
-    line = f"set server {fleet.haproxy.backend}/{fleet.hosts[0].name} state ready"
-    task = {"command": {"argv": ["python3", "-IS", "-c", ASK, fleet.haproxy.socket, line]}}
-    return timed(
-        stage.ansible.playbook, [{"hosts": "balancers", "gather_facts": False, "become": True, "tasks": [task]}], hosts
-    )
+def _one_task(stage: Stage, pool: WebPool) -> float:
+    line = f"set server {pool.haproxy.backend}/{pool.members[0].name} state ready"
+    task = {"command": {"argv": ["python3", "-IS", "-c", ASK, pool.haproxy.socket, line]}}
+    play = {"hosts": "lb", "gather_facts": False, "become": True, "tasks": [task]}
+    return timed(stage.ansible.playbook, [play], pool.inventory)

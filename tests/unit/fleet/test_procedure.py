@@ -135,10 +135,18 @@ def test_a_named_host_stays_out_until_restore_and_an_operators_drain_outlasts_th
     world["b"].requests = ["operator"]
     assert world.run("drain", named="a").outcomes == {"a": "drained", "b": "drained"}
     assert world.run("drain", named="c").outcomes["c"] == "held back!"
-    assert world.run("restore", named="c").outcomes["c"] == "restored"
     assert world.run().outcomes == {"a": "stays out", "b": "stays out"}
     assert world.run("restore").outcomes == {"a": "restored", "b": "stays out"}
     assert world.serving() == ["a", "c"]
+
+
+def test_a_drain_that_was_refused_does_not_happen_later_unasked():
+    world = World(drain_min_available=2)
+    world.run("drain", named="a")
+    assert world.run("drain", named="b").outcomes["b"] == "held back!"
+    world.run("restore", targets="a")
+    assert world.run().outcomes == {}
+    assert world.serving() == ["a", "b", "c"]
 
 
 def test_together_all_go_and_undo_waits_for_all():
