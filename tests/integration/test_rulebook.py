@@ -17,17 +17,32 @@ from tests.support.waiting import wait_until
 TOKEN = {"token": "x" * 16}
 
 
+def events_from(*bursts):
+    """Post each burst of messages, and return the event that follows it."""
+
+    async def scenario():
+        gate, events = notifications.Gate(queue := asyncio.Queue()), []
+        for burst in bursts:
+            for message in burst:
+                await gate.put({"payload": {"version": 1, **message}})
+            events.append(await queue.get())
+        return events
+
+    return asyncio.run(scenario())
+
+
 @pytest.mark.parametrize("stage", STAGES)
-def test_an_event_keeps_only_the_host_and_the_stage(stage):
-    message = {"version": 1, "stage": stage, "host": "web-1.a", "detail": "{{ 1 }}", "meta": {"hosts": "all"}}
-    assert notifications.checked(message) == {"host": "web-1.a", "stage": stage}
+def test_an_event_keeps_only_the_host(stage, monkeypatch):
+    monkeypatch.setattr(notifications, "SHORTEST_PAUSE", 0)
+    message = {"stage": stage, "host": "web-1.a", "detail": "{{ 1 }}", "meta": {"hosts": "all"}}
+    assert events_from([message]) == [{"hosts": ["web-1.a"]}]
 
 
 @pytest.mark.parametrize(
     "host", ["{{ 1 }}", "web*", "a,b", "a:b", "!a", "~a", "@f", "-a", "a\n", "", "a" * 254, ["a"], 1]
 )
 def test_a_host_that_is_not_a_plain_name_makes_no_event(host):
-    assert notifications.checked({"version": 1, "stage": "due", "host": host}) is None
+    assert not notifications.is_from_an_agent({"version": 1, "stage": "due", "host": host})
 
 
 @pytest.mark.parametrize(
@@ -44,17 +59,13 @@ def test_bad_settings_are_refused(settings, complaint):
         notifications.listener_settings(settings)
 
 
-def test_a_due_event_goes_first_and_a_burst_from_one_host_becomes_one_event():
-    async def scenario():
-        queue = asyncio.Queue()
-        gate = notifications.Gate(queue)
-        for host, stage in [("a", "boot"), ("a", "over"), ("b", "over"), ("a", "due")]:
-            await gate.put({"payload": {"version": 1, "host": host, "stage": stage}})
-        events = [await queue.get() for _ in range(3)]
-        await gate.put({"payload": {"version": 1, "host": "a", "stage": "failed"}})
-        return [tuple(event.values()) for event in [*events, await queue.get()]]
-
-    assert asyncio.run(scenario()) == [("a", "due"), ("a", "boot"), ("b", "over"), ("a", "failed")]
+def test_the_first_due_event_does_not_wait_and_a_storm_is_passed_in_ever_rarer_batches(monkeypatch):
+    pauses, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: pauses.append(seconds) or sleep(0.05))
+    bursts = ["a", "cbb", "d", "e", "f"]
+    events = events_from(*([{"stage": "due", "host": host} for host in burst] for burst in bursts))
+    assert ["".join(event["hosts"]) for event in events] == ["a", "bc", "d", "e", "f"]
+    assert pauses == [0, 1, 2, 4, 4, 4]
 
 
 def test_it_does_not_listen_without_a_token(ansible, tmp_path):

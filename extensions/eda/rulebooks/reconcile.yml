@@ -15,11 +15,11 @@
         keyfile: "{{ HOSTGRACE_KEYFILE | default(none) }}"
   rules:
     - name: Reconcile the fleet
-      condition: event.host is defined
+      condition: event.hosts is defined
       action:
         run_playbook:
           name: hostgrace.cloud.reconcile
           extra_vars:
-            hostgrace_event_host: "{{ event.host | tojson }}"
+            hostgrace_event_host: "{{ event.hosts | tojson }}"
           retries: 2  # the host has been answered, and won't call again
           delay: 3

@@ -14,9 +14,9 @@ DOCUMENTATION = r"""
 short_description: Receive the webhook of hostgrace agents
 description:
   - Listens for the messages of C(hostgrace_notify) targets of type C(webhook).
-  - An event has only the keys C(host) and C(stage), both checked. ansible-rulebook gives the whole event to Ansible as
+  - An event has only the key C(hosts), a list of checked names. ansible-rulebook gives the whole event to Ansible as
     variables, where text would be evaluated as Jinja, and takes a limit from it. So nothing else is passed on.
-  - A message of stage C(due) passes at once. A host's other messages within one second become one event.
+  - After a quiet spell, a message of stage C(due) passes at once. Others are gathered for one to four seconds.
 options:
   token:
     description: The bearer token that senders must show, of at least 16 characters.
@@ -46,17 +46,15 @@ EXAMPLES = r"""
 
 STAGES = ("due", "failed", "over", "host_failure", "boot")
 HOST_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
-GATHER = 1.0  # seconds: after a reboot a host sends several messages at once, and one run serves them all
+SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 4.0  # between batches: a run for each host of a zone would swamp the controller
 
 logger = logging.getLogger(__name__)
 
 
-def checked(message: Any) -> dict[str, str] | None:
-    """Return the event for a message, or None if it isn't an agent's."""
+def is_from_an_agent(message: Any) -> bool:
     if not isinstance(message, dict) or message.get("version") != 1 or message.get("stage") not in STAGES:
-        return None
-    host = message.get("host")
-    return {"host": host, "stage": message["stage"]} if isinstance(host, str) and HOST_NAME.fullmatch(host) else None
+        return False
+    return isinstance(host := message.get("host"), str) and bool(HOST_NAME.fullmatch(host))
 
 
 def listener_settings(args: dict[str, Any]) -> dict[str, Any]:
@@ -72,25 +70,29 @@ def listener_settings(args: dict[str, Any]) -> dict[str, Any]:
 
 
 class Gate:
-    """Stands between the webhook and the rule engine's queue."""
+    """Stands between the webhook and the rule engine's queue. While messages keep coming, it passes them in batches."""
 
     def __init__(self, queue: asyncio.Queue[Any]) -> None:
         self._queue = queue
-        self._gathering: dict[str, asyncio.Task[None]] = {}  # by host
+        self._hosts: set[str] = set()
+        self._passing: asyncio.Task[None] | None = None
 
     async def put(self, posted: dict[str, Any]) -> None:
-        event = checked(posted["payload"])
-        if event is None:
+        message = posted["payload"]
+        if not is_from_an_agent(message):
             logger.warning("Dropped a message: it is not of version 1 with a known stage and a plain host name")
-        elif event["stage"] == "due":
-            await self._queue.put(event)
-        elif event["host"] not in self._gathering:
-            self._gathering[event["host"]] = asyncio.create_task(self._put_later(event))
+            return
+        self._hosts.add(message["host"])
+        if not self._passing or self._passing.done():
+            self._passing = asyncio.create_task(self._pass_on(0 if message["stage"] == "due" else SHORTEST_PAUSE))
 
-    async def _put_later(self, event: dict[str, str]) -> None:
-        await asyncio.sleep(GATHER)
-        del self._gathering[event["host"]]
-        await self._queue.put(event)
+    async def _pass_on(self, pause: float) -> None:
+        await asyncio.sleep(pause)
+        while self._hosts:
+            hosts, self._hosts = self._hosts, set()
+            await self._queue.put({"hosts": sorted(hosts)})
+            pause = min(2 * pause or SHORTEST_PAUSE, LONGEST_PAUSE)
+            await asyncio.sleep(pause)
 
 
 async def main(queue: asyncio.Queue[Any], args: dict[str, Any]) -> None:
