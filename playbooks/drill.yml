@@ -32,7 +32,13 @@
       become: "{{ __hostgrace_become }}"
       check_mode: false
       changed_when: false
+      failed_when: false
       register: __hostgrace_drill_plan
+
+    - name: Require a working agent
+      ansible.builtin.fail:
+        msg: "{{ __hostgrace_drill_plan.stderr | default('hostgrace does not run on this host; run `protect`', true) }}"
+      when: __hostgrace_drill_plan.rc | default(1) != 0
 
     - name: Show the plan
       ansible.builtin.debug:

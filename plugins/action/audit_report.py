@@ -18,7 +18,7 @@ from ..module_utils._core.errors import HostgraceError
 from ..plugin_utils._audit import text, words
 from ..plugin_utils._audit.findings import Json, finding
 from ..plugin_utils._audit.page import page
-from ..plugin_utils._audit.report import fleet_report, host_record, judged
+from ..plugin_utils._audit.report import fleet_report, host_record, judged, pool_findings
 from ..plugin_utils._audit.rules import Evidence
 from ..plugin_utils._variables import Variables
 
@@ -58,6 +58,9 @@ def _records(task_vars: Json) -> Iterator[Json]:
     """List every host, even if its task gave no record. What was found about a pool goes for all its members."""
     hosts = {str(name): _results(task_vars["hostvars"][name]) for name in task_vars["ansible_play_hosts_all"]}
     about_pools = {own.get("pool"): found for own, found in hosts.values() if found}
+    for pool in {own["pool"] for own, _ in hosts.values() if own.get("pool")}:
+        members = [hosts[name][0].get("record") if name in hosts else None for name in task_vars["groups"][pool]]
+        about_pools[pool] = [*about_pools.get(pool, []), *pool_findings(pool, members)]
     for name, (own, found) in hosts.items():
         record = own.get("record") or host_record(name, Evidence(error=own.get("msg", "it was not asked")))
         yield judged(record, about_pools.get(own["pool"], []) if own.get("pool") else found)

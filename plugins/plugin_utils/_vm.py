@@ -30,7 +30,9 @@ def ask_host(action: Any, task_vars: Mapping[str, Any]) -> Json:
     options = {name: value for name, read in readers.items() if (value := variables.read(name, read))}
     result = action._execute_module("hostgrace.cloud.maintenance_info", module_args=options, task_vars=task_vars)
     if result.get("failed"):
-        raise HostgraceError(f"{result.get('msg')} {result.get('module_stderr', '')[-300:]}".strip())
+        raise HostgraceError(
+            f"{result.get('msg') or 'maintenance_info failed:'} {result.get('module_stderr', '')[-300:]}".strip()
+        )
     return dict(result)
 
 

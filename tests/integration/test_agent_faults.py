@@ -13,6 +13,7 @@ import pytest
 from plugins.module_utils._agent import history
 from plugins.module_utils._core.paths import Paths
 from plugins.module_utils._core.state import Event
+from tests.simulator.receiver import Receiver
 from tests.support.commands import run
 from tests.support.local_agent import fresh_agent, install, mark
 from tests.support.waiting import wait_until
@@ -95,6 +96,18 @@ def test_status_shows_for_how_long_the_watcher_has_been_blind(agent):
     assert "500" in watcher["error"]
     agent.vm.heal()
     wait_until(lambda: agent.status()["watcher"]["blind_for"] == 0, "sight")
+
+
+def test_status_shows_a_notification_that_is_refused_until_it_gets_through(agent):
+    with Receiver() as webhook:
+        webhook.status = 401
+        agent.configure(notify=[{"type": "webhook", "name": "rulebook", "url": webhook.url}])
+        meet_event(agent)
+        (problem,) = wait_until(lambda: agent.status()["problems"], "the problem")
+        assert problem.startswith("cannot notify rulebook: HTTP 401")
+        webhook.status = 200
+        agent.watcher.send_signal(signal.SIGHUP)
+        wait_until(lambda: not agent.status()["problems"], "the delivery")
 
 
 def test_a_jump_of_the_clock_neither_brings_on_a_dated_event_nor_kills_a_hook(agent):

@@ -50,6 +50,7 @@ def test_the_playbook_stops_at_the_first_hook_that_is_too_slow_and_names_it(ansi
     with fresh_agent(prefixes["yandex"], "yandex") as slow, fresh_agent(prefixes["aws"], "aws") as spared:
         (slow.files / "slow").touch()
         assert "Say which hosts" in drill(ansible, prefixes, fails=True)
+        assert "run `protect`" in drill(ansible, {"bare": agent.files}, fails=True, hostgrace_target="bare")
         assert "hooks until 4s" in drill(ansible, prefixes, "--check", hostgrace_target="gce")
         assert agent.names() == []
 

@@ -67,6 +67,19 @@ def test_hooks_reach_every_workload_and_can_stop_them(vm, module_lab, way):
     assert "ordering cycle" not in vm.host.journal()
 
 
+def test_a_stop_that_is_slow_to_start_is_not_overtaken(lab, ansible):
+    vm = Protected(lab, ansible, *lab.boot("vm"))
+    vm.host.add_service("app", "ExecStart=/bin/sleep infinity")
+    vm.host.run("systemctl start app && systemd-run --unit transient sleep infinity")
+    stall = (
+        'until read name < /proc/$!/comm && [ "$name" = systemctl ]; do :; done; kill -STOP $!; sleep 1; kill -CONT $!'
+    )
+    stop = f"systemctl stop app transient & {stall}; wait $! && {mark('stopped')}"
+    vm.protect(hooks=[hook("stop", stop, timeout=20)], shutdown_when="always")
+    vm.host.power_off()
+    assert vm.names() == ["stop", "stopped"]
+
+
 def test_a_hook_can_stop_a_service_however_it_asks(lab, ansible):
     vm = Protected(lab, ansible, *lab.boot("vm"))
     ways = {

@@ -13,16 +13,18 @@ from plugins.module_utils._agent.status import status
 from plugins.module_utils._api.model import Maintenance
 from plugins.module_utils._core.config import read_config
 from plugins.module_utils._core.paths import Paths
+from plugins.module_utils._core.state import EVENT_WAS_OVER
 from plugins.plugin_utils._audit import text
 from plugins.plugin_utils._audit.findings import KINDS
 from plugins.plugin_utils._audit.page import page
-from plugins.plugin_utils._audit.report import fleet_report, host_record
+from plugins.plugin_utils._audit.report import fleet_report, host_record, pool_findings
 from plugins.plugin_utils._audit.rules import Evidence
 from plugins.plugin_utils._audit.timeline import Timeline
 from plugins.plugin_utils._vm import api_options, implied_settings
 
 NOW, HOUR, DAY = 1_800_000_000, 3600, 86400  # 2027-01-15 08:00 UTC
 QUICK = {"name": "flush", "run": "sync"}
+FALLBACK = {**QUICK, "phase": "emergency"}
 SLOW = {"name": "checkpoint", "run": "true", "needs": "5m"}
 HALF = {"name": "half", "run": "true", "needs": 30}
 NO_PROBLEMS = {"problems": [], "problem_codes": []}
@@ -65,8 +67,12 @@ def notice(time=None, until=None, becomes="terminate", **fields):
     return {**blank, "becomes": becomes, "time": time, "until": until, **fields}
 
 
-def last_run(outcome):
-    return {"runs": [{"hook": "flush", "phase": "notice", "status": outcome}]}
+def last_run(outcome, note="", kind="terminate", emergency=()):
+    runs = [("notice", outcome), *(("emergency", each) for each in emergency)]
+    return {
+        "kind": kind,
+        "runs": [{"hook": "flush", "phase": phase, "status": end, "note": note} for phase, end in runs],
+    }
 
 
 @pytest.mark.parametrize(
@@ -75,7 +81,7 @@ def last_run(outcome):
         (Evidence(seen()), "protected", ""),
         (Evidence(seen(hooks=[])), "at_risk", "no_hooks"),
         (Evidence(seen(hooks=[], pool="web")), "protected", ""),
-        (Evidence(seen([{**QUICK, "phase": "emergency"}])), "at_risk", "no_hooks"),
+        (Evidence(seen([FALLBACK])), "at_risk", "no_hooks"),
         (Evidence(seen([{**QUICK, "events": "migrate"}])), "at_risk", "no_hooks"),
         (Evidence(seen([{**QUICK, "events": "migrate"}]), vm(60, "gce", policy="migrate")), "protected", ""),
         (Evidence(seen([{**QUICK, "events": "terminate"}], preemptible=True)), "at_risk", "no_hooks"),
@@ -93,9 +99,21 @@ def last_run(outcome):
         (Evidence(problem("watcher_blind")), "unprotected", "watcher_blind"),
         (Evidence(problem("bad_store")), "unprotected", "agent_problem"),
         (Evidence(seen(last_event=last_run("cut_off"))), "at_risk", "hooks_failed"),
+        (Evidence(seen(last_event=last_run("never_began", "the power was cut"))), "at_risk", "hooks_failed"),
+        (Evidence(seen(last_event=last_run("never_began", EVENT_WAS_OVER))), "protected", ""),
+        (Evidence(seen(last_event=last_run("skipped", emergency=["ok"]))), "at_risk", "hooks_failed"),
+        (Evidence(seen(last_event=last_run("skipped", kind="preempt", emergency=["ok"]))), "protected", ""),
+        (
+            Evidence(seen(last_event=last_run("skipped", kind="preempt", emergency=["failed"]))),
+            "at_risk",
+            "hooks_failed",
+        ),
+        (Evidence(problem("undelivered")), "unprotected", "undelivered"),
+        (Evidence(seen([SLOW, FALLBACK], grace_period="1h", preemptible=True)), "protected", "emergency_only"),
+        (Evidence(seen([SLOW, FALLBACK], grace_period=60)), "unprotected", "hooks_do_not_fit"),
         (Evidence(seen(last_event=last_run("ok"), drained=True)), "protected", "out_of_service"),
         (Evidence(seen([SLOW], grace_period="1h")), "protected", "sudden_stop"),
-        (Evidence(seen([SLOW, {**QUICK, "phase": "emergency"}], grace_period="1h")), "protected", ""),
+        (Evidence(seen([SLOW, FALLBACK], grace_period="1h")), "protected", ""),
         (Evidence(seen([SLOW])), "at_risk", "hooks_may_not_fit sudden_stop"),
         (Evidence(seen([SLOW], grace_period=60)), "unprotected", "hooks_do_not_fit sudden_stop"),
         (Evidence(seen([{**SLOW, "events": "preempt"}], preemptible=True)), "unprotected", "hooks_do_not_fit"),
@@ -112,6 +130,15 @@ def last_run(outcome):
 def test_findings(evidence, verdict, codes):
     record = host_record("host", evidence)
     assert (record["verdict"], [finding["code"] for finding in record["findings"]]) == (verdict, codes.split())
+
+
+@pytest.mark.parametrize(("peer", "codes"), [(False, ["no_active"]), (True, []), (None, [])])
+def test_a_pool_has_no_active_only_if_every_member_says_so(peer, codes):
+    members = [
+        active is not None and host_record("host", Evidence(seen(failover=True, active=active)))
+        for active in (False, peer)
+    ]
+    assert [finding["code"] for finding in pool_findings("db", members)] == codes
 
 
 def test_the_manual_lists_every_finding():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from .._core.errors import HostgraceError
@@ -12,6 +13,7 @@ FAILED = 3  # 1 and 2 are findings: see `hostgrace status --help`
 
 def main() -> int:
     paths, argv = Paths.of_archive(sys.argv[0]), sys.argv[1:]
+    os.umask(0o022)  # under a caller's stricter one, a hook's user could not reach the event file or the marker
     try:
         return _run(paths, argv) or 0
     except (HostgraceError, OSError) as error:

@@ -63,10 +63,7 @@ def drill_text(event: Document, budget: Document, verdict: Document) -> str:
         _section("At the notice", _runs([run for run in runs if run not in late], event["began"])),
         _section(f"At power-off ({_budget(budget)})", _runs(late, power_off, budget)),
         _section("Afterwards", _runs(undos, event["began"])),
-        [
-            "Verdict: the hooks fit." if verdict["fits"] else "Verdict: the hooks DO NOT FIT.",
-            *(f"  - {reason}" for reason in verdict["reasons"]),
-        ],
+        [f"Verdict: {verdict['summary']}.", *(f"  - {reason}" for reason in verdict["reasons"])],
     )
 
 
@@ -82,7 +79,8 @@ def _headline(status: Document) -> str:
 def _facts(status: Document) -> Iterable[list[str]]:
     yield ["Cloud", (status["provider"] or "unknown") + (", preemptible" if status["preemptible"] else "")]
     if status["pool"]:
-        yield ["Pool", status["pool"] + (", may hold the active role" if status["active"] else "")]
+        role = ", holds the active role" if status["active"] else ", not active" if status["failover"] else ""
+        yield ["Pool", status["pool"] + role]
     yield ["Watcher", _watcher(status["watcher"])]
     yield ["Power-off", _budget(status["budget"]) if status["shutdown_unit"] else "no shutdown unit, so no hooks run"]
     yield ["Hooks", ", ".join(hook["name"] for hook in status["hooks"]) or "none"]
@@ -130,21 +128,26 @@ def _fit(fit: Document) -> list[str]:
 
 
 def _event_name(event: Document) -> str:
+    if event["requested"]:
+        return "drain on request"
     return str(event["kind"]).replace("_", " ") + (" drill" if event["drill"] else "")
 
 
 def _event(label: str, event: Document) -> list[str]:
     facts = [_event_name(event), f"began {_date(event['began'])}"]
+    if event["power_off"] and not event["drill"]:
+        facts.append(f"power-off at +{format_duration(event['power_off'] - event['began'])}")
     if event["ended"]:
         facts.append(f"lasted {format_duration(event['ended'] - event['began'])}")
-    elif event["seconds_left"] is not None:
+    elif event["seconds_left"] is not None and not event["requested"]:
         facts.append(
             f"{format_duration(event['seconds_left'])} left" + ("" if event["deadline_known"] else " (a guess)")
         )
     if event["outcome"]:
         facts.append(event["outcome"])
     runs = _runs(event["runs"], event["began"]) or ["no hooks ran" if event["ended"] else "no hook has started"]
-    return _section(f"{label}: {', '.join(facts)} [{event['id']}]", runs)
+    cause = [f"cause: {event['detail']}"] if event["detail"] and not event["drill"] else []
+    return _section(f"{label}: {', '.join(facts)} [{event['id']}]", [*cause, *runs])
 
 
 def _runs(runs: Sequence[Document], origin: float, budget: Document | None = None) -> list[str]:
@@ -166,8 +169,9 @@ def _run(run: Document, origin: float) -> list[str]:
 
 def _result(run: Document) -> str:
     result = _RESULTS.get(run["status"], str(run["status"]))
-    code = f" (exit {run['exit_code']})" if run["status"] == "failed" and run["exit_code"] is not None else ""
-    return result + code + (f": {run['note']}" if run["note"] else "")
+    if run["status"] == "failed":  # its last words are on the lines below
+        return f"{result} (exit {run['exit_code']})"
+    return result + (f": {run['note']}" if run["note"] else "")
 
 
 def _bar(run: Document, origin: float, budget: Document) -> str:
@@ -193,7 +197,8 @@ def _advice(status: Document) -> list[str]:
         alone = "at the power button" if event["waiting"] or within is None else f"in {format_duration(within)}"
         advice.append(f"The hooks are held for the drain playbook. Without it, they start {alone}.")
     if status["requests"]:
-        advice.append(f"Drained on request ({', '.join(status['requests'])}). `hostgrace restore` lifts that.")
+        then = ", and `reconcile` then puts it back in its balancers" if status["pool"] else ""
+        advice.append(f"Drained on request ({', '.join(status['requests'])}). `hostgrace restore` lifts that{then}.")
     if any(undo["error"] for undo in status["undos"]):
         advice.append("A failed undo is retried until it works. `hostgrace restore --skip-undo NAME` gives it up.")
     if status["watcher"]["installed"] and not status["watcher"]["running"] and status["managed"]:

@@ -12,15 +12,30 @@ _REASONS = {
     "cut_off": "was cut off",
     "never_began": "never began",
 }
+_TOO_SLOW = ("out_of_time", "skipped")
 
 
 def judge_drill(event: dict[str, Any]) -> dict[str, Any]:
-    reasons = [
-        f"{'undo of' if run['phase'] == 'undo' else 'hook'} {run['hook']} {_REASONS[run['status']]}"
-        + (f" ({run['note']})" if run["note"] else "")
-        for run in event["runs"]
-        if run["status"] in _REASONS
-    ]
-    if event["outcome"] not in ("restored", ""):
-        reasons.append(f"the drill {event['outcome']}")
-    return {"fits": not reasons, "reasons": list(dict.fromkeys(reasons))}
+    runs, completed = event["runs"], event["outcome"] in ("restored", "")
+    wrong = [run for run in runs if run["status"] in _REASONS]
+    reasons = [*map(_reason, wrong), *([] if completed else [f"the drill {event['outcome']}"])]
+    fits = completed and (not wrong or is_planned_fallback(event))
+    if not fits:
+        summary = "the hooks DO NOT FIT" if any(run["status"] in _TOO_SLOW for run in wrong) else "the drill FAILED"
+    elif wrong:
+        summary = "the hooks fit, with the emergency hooks standing in"
+    else:
+        summary = "the hooks fit" if runs else "no hook is for this kind of event"
+    return {"fits": fits, "summary": summary, "reasons": list(dict.fromkeys(reasons))}
+
+
+def is_planned_fallback(event: dict[str, Any]) -> bool:
+    """Whether all that went wrong is that a stop with little warning left the work to the emergency hooks."""
+    statuses = {run["status"] for run in event["runs"] if run["phase"] != "emergency"}
+    fallback = {run["status"] for run in event["runs"] if run["phase"] == "emergency"}
+    return event["kind"] in ("preempt", "shutdown") and statuses <= {"ok", "skipped"} and fallback == {"ok"}
+
+
+def _reason(run: dict[str, Any]) -> str:
+    subject = f"{'undo of' if run['phase'] == 'undo' else 'hook'} {run['hook']}"
+    return f"{subject} {_REASONS[run['status']]}" + (f" ({run['note']})" if run["note"] else "")

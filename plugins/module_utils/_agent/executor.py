@@ -5,7 +5,6 @@ Only the thread that calls `run` touches the engine. Every other thread hands it
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import threading
@@ -17,7 +16,6 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, cast
 
-from .._core import tracking
 from .._core.effects import Approve, Archive, Effect, Halt, Notify, Say, Start
 from .._core.engine import Engine
 from .._core.errors import ConfigError, HostgraceError
@@ -25,18 +23,20 @@ from .._core.files import write_file
 from .._core.notices import Reading
 from .._core.paths import Paths
 from .._core.state import Event, State
-from . import settings, systemd
+from . import clock, settings, systemd
+from .event_file import write_event_file
 from .health import Sight
 from .log import Log
 from .outreach import Outreach
 from .runner import Runner
+from .stops import Unblocker
 from .store import Store
-from .worker import Worker, in_background
+from .worker import in_background
 
 T = TypeVar("T")
 
 BUSY_TICK, IDLE_TICK = 0.1, 1.0
-UNDO_RECORD_WAIT = 0.1  # the longest that a hook waits for its undo to reach the disk
+RECORD_WAIT = 0.1  # the longest that we wait for an undo, or an event's last message, to reach the disk
 
 
 class Executor:
@@ -48,7 +48,7 @@ class Executor:
         self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._store, self._sight, self._outreach = Store(paths, self.log), Sight(self.log), Outreach(paths, self.log)
         self._runner = Runner(paths, lambda *result: self.post(lambda: self.engine.finish(*result)))
-        self._unblocker = Worker("unblock")
+        self._unblocker = Unblocker(self._runner.pids)
         self._stop_reading = threading.Event()
         self._config_stamp = settings.stamp(paths)
         config, data, complaint = settings.current(paths)
@@ -106,7 +106,7 @@ class Executor:
             happened = None
             with suppress(Empty):
                 happened = self._inbox.get(timeout=BUSY_TICK if state.event else IDLE_TICK)
-            self._set_clock(state)
+            self.engine.now = clock.read(state)
             if happened:
                 happened()
             self._step()
@@ -157,8 +157,9 @@ class Executor:
         boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         rebooted = boot_id != state.boot_id or (state.stop is not None and self._is_up_again())
         if rebooted:
-            state.boot_id, state.epoch = boot_id, time.time() - time.monotonic()
-        self._set_clock(state)
+            state.boot_id = boot_id
+            clock.start(state)
+        self.engine.now = clock.read(state)
         (self.engine.reboot if rebooted else self.engine.take_over)()
         state.guarded = self.watching or (self.engine.config.has_shutdown_unit and self.engine.config.managed)
 
@@ -167,16 +168,6 @@ class Executor:
         with suppress(HostgraceError):
             return systemd.ending() is None if self.engine.config.managed else self.watching
         return False
-
-    def _set_clock(self, state: State) -> None:
-        """Follow the system clock only while no timer runs. Dates are converted anew at each read."""
-        elapsed = time.monotonic()
-        if not (state.event or state.stop or any(item.date is None for item in state.tracked)):
-            jump = time.time() - elapsed - state.epoch
-            if abs(jump) > 1:
-                state.epoch += jump
-                tracking.shift(state.tracked, jump)
-        self.engine.now = state.epoch + elapsed
 
     def _read_metadata(self) -> None:
         self._stop_reading.set()
@@ -199,41 +190,27 @@ class Executor:
         for effect in effects:
             if isinstance(effect, Halt):
                 self._runner.halt(effect, age=self.engine.now - effect.run.began)
-        self._store.remember(state, [effect.event for effect in effects if isinstance(effect, Archive)])
+        closed = [effect.event for effect in effects if isinstance(effect, Archive)]
         if starts and state.event:
+            self._store.remember(state, closed)
             self._start(starts, state.event)
         for effect in effects:
             self._carry_out(effect)
+        if not starts:
+            if closed:  # once the state has forgotten an event, nothing would tell of its end again
+                self._outreach.secure(RECORD_WAIT)
+            self._store.remember(state, closed)
         self._store.write_out()
-        if state.stop and self.engine.config.managed and self._hooks_are_running() and not self._unblocker.backlog:
-            self._unblocker.submit(self._runner.unblock_stops)
+        if state.stop and self.engine.config.managed and self._hooks_are_running():
+            self._unblocker.look()
         self._report(changed=bool(effects))
 
     def _start(self, starts: list[Start], event: Event) -> None:
         provider = self.engine.config.host.provider or ""
         if any(start.hook.undo and start.run.phase != "undo" for start in starts):
-            self._store.write_out(wait=UNDO_RECORD_WAIT)
-        with suppress(OSError):
-            write_file(self.paths.event, self._event_file(event, starts[0]), 0o644)
+            self._store.write_out(wait=RECORD_WAIT)
+        write_event_file(self.paths, self.engine, event, starts[0].deadline_known)
         self._runner.start(starts, event.id, provider, event.drill)
-
-    def _event_file(self, event: Event, start: Start) -> bytes:
-        engine = self.engine
-        return json.dumps(
-            {
-                "version": 1,
-                "id": event.id,
-                "kind": event.kind,
-                "kinds": event.kinds,
-                "drill": event.drill,
-                "provider": engine.config.host.provider,
-                "detail": event.detail,
-                "began": event.began,
-                "deadline": None if event.ended else engine.deadline(event).promised,
-                "deadline_known": start.deadline_known and not event.ended,
-                "notices": [tracking.summarise(item, engine.config.host, engine.now) for item in engine.state.tracked],
-            }
-        ).encode()
 
     def _carry_out(self, effect: Effect) -> None:
         if isinstance(effect, Say):
@@ -248,7 +225,7 @@ class Executor:
     def _report(self, changed: bool) -> None:
         error = self._store.error and f"cannot write to {self.paths.state}: {self._store.error}"
         facts = {"pid": os.getpid(), "watching": self.watching, "archive": sys.argv[0], "store_error": error}
-        if self._sight.report(self.paths, **facts):
+        if self._sight.report(self.paths, undelivered=self._outreach.undelivered(), **facts):
             systemd.tell("READY=1\nWATCHDOG=1")
             if settings.stamp(self.paths) != self._config_stamp:  # `protect` was cut off before it could tell us
                 self.reload()

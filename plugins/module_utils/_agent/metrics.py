@@ -79,7 +79,7 @@ def _events(status: Document) -> Iterator[Sample]:
     if latest := event or status["last_event"]:
         yield Sample("last_event_timestamp_seconds", latest["began"])
     # Every counter is there from the start, as increase() does not see a series appear.
-    for kind, count in {**dict.fromkeys((*KINDS, "host_failure"), 0), **status["totals"]}.items():
+    for kind, count in {**dict.fromkeys((*KINDS, "host_failure", "drain", "drill"), 0), **status["totals"]}.items():
         yield Sample("events_total", count, {"kind": kind})
 
 

@@ -57,6 +57,13 @@ class Outreach:
                 }
             )
 
+    def secure(self, timeout: float) -> None:
+        if self._courier:
+            self._courier.secure(timeout)
+
+    def undelivered(self) -> list[str]:
+        return self._courier.troubles() if self._courier else []
+
     def approve(self, provider: Provider, notice_id: str) -> None:
         def attempt() -> None:
             for pause in (1, 2, 4):

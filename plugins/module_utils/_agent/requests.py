@@ -14,7 +14,7 @@ from .._core.errors import HostgraceError
 from .._core.fit import warning_time
 from .._core.hold import is_held
 from .._core.state import Event
-from . import control
+from . import control, settings
 from .executor import Executor
 from .poweroff import PowerOff
 from .worker import in_background
@@ -103,7 +103,8 @@ class Requests:
 
     def drill(self, kind: str, notice: float | None, now: bool, wait: bool) -> Any:
         """Return the drill's event, once it is closed or an undo has failed."""
-        warning = warning_time(kind, self._engine.config.host) if notice is None else notice
+        config = self._engine.config
+        warning = warning_time(kind, config.host, settings.preempt_warning(config)) if notice is None else notice
         self._executor.call(lambda: self._engine.start_drill(kind, warning))
         event = self._executor.call(lambda: self._state.event or self._executor.last_closed)
         if now:

@@ -13,12 +13,11 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from .._core.effects import Halt, Start
-from .._core.paths import Paths
-from . import processes, systemd
+from .._core.paths import SYSTEM_PATH, Paths
+from . import processes
 from .worker import in_background
 
 MAX_OUTPUT = 4096  # the last bytes of a hook's output that are kept
-SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 CANNOT_START = 127
 HEAD_START = 0.003  # the caller stands back for this long, so that new hooks have the interpreter and the CPU
 
@@ -39,7 +38,6 @@ class Runner:
     def __init__(self, paths: Paths, finished: Callable[[str, int, str], None]) -> None:
         self._finished = finished
         self._children: dict[str, _Child] = {}
-        self._unblocked: set[int] = set()
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
         in_background(self._stand_ready)
         inherited = os.environ.get("PATH") if paths.prefix else None
@@ -64,16 +62,9 @@ class Runner:
         child.halted = True
         (child.kill if halt.force else child.terminate)()
 
-    def unblock_stops(self) -> None:
-        """At power-off, systemd keeps every service up until we are done, so a hook's `systemctl stop` would wait
-        for itself. Repeat each such command of root's, telling systemd to ignore the order."""
-        for child in list(self._children.values()):
-            for pid in child.members() - self._unblocked:
-                with suppress(OSError):
-                    program, *args = map(os.fsdecode, processes.read(pid, "cmdline").removesuffix(b"\0").split(b"\0"))
-                    if os.path.basename(program) == "systemctl" and "stop" in args and _is_root(pid):
-                        self._unblocked.add(pid)
-                        in_background(systemd.systemctl, "--no-block", "--job-mode=ignore-dependencies", *args)
+    def pids(self) -> list[int]:
+        """Return the processes of all running hooks."""
+        return [pid for child in list(self._children.values()) for pid in child.members()]
 
     def _queue(self, start: Start, event_id: str, provider: str, drill: bool) -> None:
         environment = {
@@ -138,7 +129,3 @@ def _become(user: str | None, environment: dict[str, str]) -> dict[str, Any]:
     if entry.pw_uid == os.geteuid():
         return {}
     return {"user": entry.pw_uid, "group": entry.pw_gid, "extra_groups": os.getgrouplist(entry.pw_name, entry.pw_gid)}
-
-
-def _is_root(pid: int) -> bool:
-    return b"\nUid:\t0\t" in processes.read(pid, "status")

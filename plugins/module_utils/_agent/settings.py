@@ -54,6 +54,10 @@ def provider_of(config: Config) -> Provider | None:
     return connect(config.host.provider, config.host.endpoint) if config.host.provider else None
 
 
+def preempt_warning(config: Config) -> float:
+    return (provider_of(config) or Provider()).preempt_warning
+
+
 def budget_of(config: Config, preempted: bool = False) -> Budget:
     provider = provider_of(config) or Provider()
     return config.shutdown.budget(provider.shutdown_window(preempted or config.host.preemptible))

@@ -39,6 +39,7 @@ def status(paths: Paths, config: Config | None = None) -> Document:
         "pool": host.drain_pool,
         "managed": config.managed,
         "drained": state.drained,
+        "failover": host.failover is not None,
         "active": os.path.exists(paths.active),
         "requests": [item.notice.id for item in state.tracked if item.source == REQUEST],
         "grace_period": host.grace_period,
@@ -53,10 +54,11 @@ def status(paths: Paths, config: Config | None = None) -> Document:
         "totals": state.totals,
         "budget": asdict(situation.budget),
         "hooks": [{name: getattr(hook, name) for name in _HOOK_FIELDS} for hook in config.hooks],
-        "fit": fit(config, situation.budget),
+        "fit": fit(config, situation.budget, settings.preempt_warning(config)),
     }
     faults = [("bad_config", complaint), ("bad_store", health.get("store_error"))]
     faults += [("bad_store", f"{path} is damaged") for path in damaged]
+    faults += [("undelivered", f"cannot notify {trouble}") for trouble in health.get("undelivered", [])]
     found = [(code, text) for code, text in (*problems(document), *faults) if text]
     return {**document, "problems": [text for _, text in found], "problem_codes": [code for code, _ in found]}
 
@@ -71,7 +73,10 @@ def history_document(paths: Paths) -> Document:
 
 def closed_event(event: Event) -> Document:
     return {
-        **{name: getattr(event, name) for name in ("id", "kind", "kinds", "detail", "drill", "began", "ended")},
+        **{
+            name: getattr(event, name)
+            for name in ("id", "kind", "kinds", "detail", "drill", "requested", "began", "ended")
+        },
         "power_off": event.power_off,
         "outcome": event.outcome,
         "hooks_done": True,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import errno
 import os
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -63,17 +64,14 @@ class Store:
 
     def remember(self, state: State, closed: list[Event]) -> None:
         """Make `state` outlive this process. This is quick: `write_out` makes it outlive the power."""
-        for event in closed:
-            self._lines.append(history.line_for(event))
-        if closed or state.drained != self._drained:
-            self._drained = state.drained
-            self._disk.submit(self._attempt, self._publish)
-            published = self._disk.milestone()
-            if closed:  # an event is in the history before it leaves the state
-                published.wait(PUBLISH_WAIT)
+        self._lines.extend(map(history.line_for, closed))
+        if closed:  # an event is in the history before it leaves the state
+            self._start_publishing(state).wait(PUBLISH_WAIT)
             self._write_to_run(state)
-            if not closed:  # the marker was being set meanwhile, as hooks wait for both
-                published.wait(PUBLISH_WAIT)
+        elif state.drained != self._drained:  # side by side, as hooks wait for both
+            published = self._start_publishing(state)
+            self._write_to_run(state)
+            published.wait(PUBLISH_WAIT)
         elif records.dump(state) != self._latest:
             self._write_to_run(state)
 
@@ -84,6 +82,11 @@ class Store:
                 self._disk.submit(self._write_all)
             if wait:
                 self._disk.wait(wait)
+
+    def _start_publishing(self, state: State) -> threading.Event:
+        self._drained = state.drained
+        self._disk.submit(self._attempt, self._publish)
+        return self._disk.milestone()
 
     def _write_to_run(self, state: State) -> None:
         state.serial += 1

@@ -26,10 +26,6 @@ def systemctl(*args: str) -> str:
     return output_of("systemctl", *args, timeout=10.0)
 
 
-def is_down(unit: str) -> bool:
-    return systemctl("is-active", unit).strip() in ("inactive", "failed")
-
-
 def ending() -> str | None:
     """Return "poweroff" or "reboot" while the system is going down, and None while it is running."""
     for _ in range(3):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import isfinite
 
 from . import hold, schedule
+from .deadline import Deadline
 from .durations import format_duration
 from .effects import Say
 from .runs import Runs
@@ -21,8 +22,10 @@ def dispatch(situation: Situation, runs: Runs) -> None:
     runs.enforce_timeouts()
     if event.live_kinds and not _holds(situation, runs):
         _revoke_skips(situation, runs)
+        _skip_what_cannot_fit(situation, runs, emergency=False)  # first, as a skip calls the emergency hooks up
+        _skip_what_cannot_fit(situation, runs, emergency=True)
+        _start_jobs(situation, runs, emergency=True)
         _start_jobs(situation, runs, emergency=False)
-        _start_jobs(situation, runs, emergency=True)  # second, as a skip calls them up
 
 
 def _advance_drill(situation: Situation, runs: Runs, drill: Tracked) -> None:
@@ -51,7 +54,7 @@ def _holds(situation: Situation, runs: Runs) -> bool:
         state.drained |= hold.drains(event.live_kinds, host)
         return False
     hooks, deadline = [job.hook for job in situation.pending(event)], situation.deadline(event)
-    if event.alone_since is None and now >= hold.marker_time(event, hooks, deadline, host):
+    if event.alone_since is None and situation.has_waited_enough(event):
         event.alone_since, state.drained = now, True
         runs.effects.append(Say("not released by the drain playbook: going ahead alone, the marker first", True))
     if event.alone_since is not None and now >= hold.release_time(event, hooks, deadline, host):
@@ -68,17 +71,26 @@ def _revoke_skips(situation: Situation, runs: Runs) -> None:
                 run.status, run.note = "never_began", "it did not fit until the date moved"
 
 
-def _start_jobs(situation: Situation, runs: Runs, emergency: bool) -> None:
-    """Emergency hooks have an order and a deadline of their own."""
-    event = runs.event
-    deadline = situation.emergency_deadline(event) if emergency else situation.deadline(event)
-    fitting, most = [], deadline.latest - situation.now
-    for job in (job for job in situation.pending(event) if (job.phase == "emergency") == emergency):
+def _skip_what_cannot_fit(situation: Situation, runs: Runs, emergency: bool) -> None:
+    most = _deadline(situation, runs, emergency).latest - situation.now
+    for job in _jobs(situation, runs, emergency):
         if most <= 0 or (job.hook.needs or 0) > most + schedule.SLACK:
             needs = f"it needs {format_duration(job.hook.needs)}; " if job.hook.needs else ""
             runs.pass_over(job, "skipped", f"{needs}at most {format_duration(most)} left")
-        else:
-            fitting.append(job)
-    running = [run for run in event.running if (run.phase == "emergency") == emergency]
-    for job in schedule.ready(fitting, running, situation.now, deadline.known, event.powering_off):
-        runs.start(job, deadline)
+
+
+def _start_jobs(situation: Situation, runs: Runs, emergency: bool) -> None:
+    """Emergency hooks wait only for each other. The rest wait for those too, which may stand in for a skipped one."""
+    if jobs := _jobs(situation, runs, emergency):
+        event, deadline = runs.event, _deadline(situation, runs, emergency)
+        ahead = [run for run in event.running if run.phase == "emergency" or not emergency]
+        for job in schedule.ready(jobs, ahead, situation.now, deadline.known, event.powering_off):
+            runs.start(job, deadline)
+
+
+def _jobs(situation: Situation, runs: Runs, emergency: bool) -> list[schedule.Job]:
+    return [job for job in situation.pending(runs.event) if (job.phase == "emergency") == emergency]
+
+
+def _deadline(situation: Situation, runs: Runs, emergency: bool) -> Deadline:
+    return situation.emergency_deadline(runs.event) if emergency else situation.deadline(runs.event)

@@ -17,7 +17,7 @@ from .errors import HostgraceError
 from .notices import DRAINING_KINDS, Notice, Reading
 from .runs import Runs
 from .situation import Situation
-from .state import DRILL, FAILURES, REQUEST, Event, State, Stop, Tracked
+from .state import DRILL, EVENT_WAS_OVER, FAILURES, REQUEST, Event, State, Stop, Tracked
 
 
 class Engine(Situation):
@@ -120,17 +120,26 @@ class Engine(Situation):
         notice = Notice(DRILL, kind, "drill", at_once=True)
         self.state.tracked.append(Tracked(DRILL, notice, self.now, date=self.now + warning))
 
-    def call_off_drill(self) -> None:
+    def call_off_drill(self, why: str = "") -> None:
         if (event := self.state.event) and event.drill and event.ended is None:
             self._drop(DRILL)
-            event.outcome, event.powering_off = "was called off", False
+            event.outcome, event.powering_off = f"was called off{why}", False
 
     # What follows from it
 
     def step(self) -> list[Effect]:
-        self._open_or_join(self.due())
+        if self.is_pressing():
+            self._clear_the_way()
+        elif self._drill_would_go_alone():
+            self.call_off_drill(", as no drain playbook released its hooks in time")
+        causes = self.causes()
+        if causes and not self.state.event:
+            self.state.event = Event(
+                self._new_id(), self.now, drill=self.is_drilling(), requested=self.is_only_requested()
+            )
         event = self.state.event
         if event and event.ended is None:
+            self._join(event, causes)
             dispatch(self, self._runs(event))
             self._report_failures(event)
             self._approve(event)
@@ -140,48 +149,37 @@ class Engine(Situation):
         effects, self._effects = self._effects, []
         return effects
 
-    def _open_or_join(self, due: list[Tracked]) -> None:
-        state, stop = self.state, self.state.stop
-        real = [item for item in due if item.source != DRILL]
-        pressing = bool(real or (stop and stop.runs_hooks))
-        if pressing and state.event and (state.event.drill or self._overtakes(state.event, real)):
-            self._runs(state.event).cut_off("a real event came")
-            self._close(state.event, "gave way to a real event" if state.event.drill else "overtaken by a new event")
-        if pressing:
-            self._drop(DRILL)
-            due = real
-        causes = {item.notice.kind: item.notice.detail for item in due}
-        if not stop and not any(item.source == DRILL for item in due) and (advice := self.advice()):
-            causes["advisory"] = advice[0].notice.detail
-        if pressing and stop:
-            causes.update({item.notice.kind: item.notice.detail for item in self.listed()})
-            causes["shutdown"] = "the host is going down"
-        if causes and not state.event:
-            state.event = Event(self._new_id(), self.now, drill=bool(due) and not pressing)
-        if state.event and state.event.ended is None:
-            self._join(state.event, causes, due)
-            if pressing and stop:
-                state.event.power_off, state.event.powering_off = stop.began, True
+    def _clear_the_way(self) -> None:
+        """End a drill, and cut the undos of the last event short, unless for a pause that no hook asks for."""
+        self._drop(DRILL)
+        event = self.state.event
+        if event and (event.drill or (event.ended is not None and not self.is_idle_pause())):
+            self._runs(event).cut_off("a real event came")
+            self._close(event, "gave way to a real event" if event.drill else "overtaken by a new event")
 
-    def _overtakes(self, event: Event, due: list[Tracked]) -> bool:
-        """Whether new notices cut the undos short. A pause that no hook asks for does not."""
-        pause = not self.state.stop and all(item.notice.kind == "migrate" for item in due)
-        return event.ended is not None and (not pause or self.is_wanted("migrate"))
+    def _drill_would_go_alone(self) -> bool:
+        """Only the playbook knows whether the pool can spare this host, and a rehearsal is no reason to risk that."""
+        event = self.state.event
+        return bool(event and event.drill and not event.powering_off and self.has_waited_enough(event))
 
-    def _join(self, event: Event, causes: dict[str, str], due: list[Tracked]) -> None:
-        for item in due:
+    def _join(self, event: Event, causes: dict[str, str]) -> None:
+        host = self.config.host
+        for item in self.due():
             item.due_since = item.due_since or self.now
+            if event.requested and item.source != REQUEST and item.notice.kind != "migrate":
+                event.requested, event.detail = False, item.notice.detail
         event.due_kinds = list(causes)
         for kind, detail in causes.items():
             if kind not in event.kinds:
                 event.kinds.append(kind)
                 event.detail = detail if kind == event.kind else event.detail
                 self._say(f"event {event.id}: {kind} is due ({detail})")
-        draining = hold.drains(event.kinds, self.config.host)
-        if self._notify("due", event, event.detail, "" if draining else event.kind) and hold.is_held(
-            event, self.config.host
-        ):
+                self._told.discard(f"{event.id}:due")  # a target that asks only for this kind has yet to hear
+        variant = "" if hold.drains(event.kinds, host) else event.kind
+        if self._notify("due", event, event.detail, variant) and hold.is_held(event, host):
             self._say("holding the hooks until the drain playbook releases them")
+        if self.state.stop and "shutdown" in causes:
+            event.power_off, event.powering_off = self.state.stop.began, True
 
     def _approve(self, event: Event) -> None:
         if not self.config.host.approve or event.drill or event.powering_off or not self.hooks_done(event):
@@ -196,7 +194,7 @@ class Engine(Situation):
         only_advice = event.kinds == ["advisory"] and not event.drill
         if self.state.stop or event.running or self.due() or (only_advice and self.advice()):
             return
-        self._note_never_began(event, "the event was over")
+        self._note_never_began(event, EVENT_WAS_OVER)
         event.ended, event.powering_off, event.due_kinds = self.now, False, []
         for item in self.state.tracked:
             item.heeded |= "advisory" in event.kinds
@@ -227,8 +225,7 @@ class Engine(Situation):
         self._archive(event)
 
     def _archive(self, event: Event) -> None:
-        name = DRILL if event.drill else event.kind
-        self.state.totals[name] = self.state.totals.get(name, 0) + 1
+        self.state.totals[event.name] = self.state.totals.get(event.name, 0) + 1
         self._effects.append(Archive(event))
 
     def _note_never_began(self, event: Event, note: str) -> None:

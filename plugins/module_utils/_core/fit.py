@@ -11,28 +11,26 @@ from .deadline import RECKONED_NOTICE
 from .hooks import Hook
 from .schedule import SLACK
 
-PREEMPT_WARNING = {"aws": 120.0, "azure": 30.0}  # elsewhere that notice comes with the power button, or never
 
-
-def warning_time(kind: str, host: Host) -> float:
+def warning_time(kind: str, host: Host, preempt_warning: float) -> float:
     """The seconds from a due notice to the pause or the power button that can be counted on."""
     if kind == "shutdown":
         return 0.0
     if kind == "preempt":
-        return PREEMPT_WARNING.get(host.provider or "", 0.0)
+        return preempt_warning
     if kind == "migrate" or host.grace_period is None:
         return min(RECKONED_NOTICE, host.grace_period or RECKONED_NOTICE)
     return min(host.grace_period, host.lead_time)
 
 
-def fit(config: Config, budget: Budget) -> list[dict[str, Any]]:
+def fit(config: Config, budget: Budget, preempt_warning: float) -> list[dict[str, Any]]:
     """Return a row for each kind of event that runs hooks.
 
     `known` is false where `available` is only reckoned. `over_budget` is the part of `too_slow` that runs at power-off.
     """
     rows = []
     for kind in ("terminate", "preempt", "shutdown", "migrate"):
-        warning = warning_time(kind, config.host)
+        warning = warning_time(kind, config.host, preempt_warning)
         early, late, emergency = _stages(config.hooks, kind, warned=warning > 0)
         over_budget = _too_slow(late, budget.hooks_until) | _too_slow(emergency, budget.kill_at - budget.hooks_until)
         slow, running = _too_slow(early, warning) | over_budget, {hook.name for hook in (*early, *late, *emergency)}

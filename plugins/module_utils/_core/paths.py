@@ -6,6 +6,7 @@ import os
 
 WATCHER_UNIT = "hostgrace-watcher.service"
 SHUTDOWN_UNIT = "hostgrace-shutdown.service"
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Paths:

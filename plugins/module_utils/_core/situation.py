@@ -35,6 +35,33 @@ class Situation:
         fresh = [item for item in self.state.tracked if tracking.is_fresh_advice(item, host, self.now)]
         return fresh if fresh and self.is_wanted("advisory") else []
 
+    def is_drilling(self) -> bool:
+        return any(item.source == DRILL for item in self.state.tracked)
+
+    def is_only_requested(self) -> bool:
+        """Whether all that is due is a drain that someone asked for."""
+        return {item.source for item in self.due()} == {REQUEST}
+
+    def is_pressing(self) -> bool:
+        """Whether something real calls for hooks."""
+        stop = self.state.stop
+        return bool(stop and stop.runs_hooks) or any(item.source != DRILL for item in self.due())
+
+    def is_idle_pause(self) -> bool:
+        """Whether all that is due is a migration, which nobody has asked to act on."""
+        only_pauses = all(item.notice.kind == "migrate" for item in self.due())
+        return only_pauses and not self.state.stop and not self.is_wanted("migrate")
+
+    def causes(self) -> dict[str, str]:
+        """The kinds that an event has now, each with its detail."""
+        causes = {item.notice.kind: item.notice.detail for item in self.due()}
+        if self.state.stop and self.is_pressing():
+            causes.update({item.notice.kind: item.notice.detail for item in self.listed()})
+            causes["shutdown"] = "the host is going down"
+        elif not self.state.stop and not self.is_drilling() and (advice := self.advice()):
+            causes["advisory"] = advice[0].notice.detail
+        return causes
+
     def is_wanted(self, kind: str) -> bool:
         return kind in self.config.host.drain_events or any(kind in hook.events for hook in self.config.hooks)
 
@@ -45,6 +72,11 @@ class Situation:
         if event.ended is not None:
             return True
         return not (event.running or self.pending(event) or hold.is_held(event, self.config.host))
+
+    def has_waited_enough(self, event: Event) -> bool:
+        """Whether a pool member can hold its hooks for the drain playbook no longer."""
+        host, hooks = self.config.host, [job.hook for job in self.pending(event)]
+        return hold.is_held(event, host) and self.now >= hold.marker_time(event, hooks, self.deadline(event), host)
 
     def button(self, event: Event) -> float | None:
         """When the budget began. A shutdown that calls for no hooks still bounds those that are running."""

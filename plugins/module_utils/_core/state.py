@@ -17,6 +17,7 @@ REQUEST = "request"  # the source of a drain that someone asked for
 DRILL = "drill"  # the source of a made-up notice
 
 FAILURES = ("failed", "timed_out", "out_of_time", "skipped")
+EVENT_WAS_OVER = "the event was over"  # the note on a hook that was no longer needed
 
 
 @dataclass
@@ -66,6 +67,7 @@ class Event:
     due_kinds: list[str] = field(default_factory=list)  # those that are still due
     detail: str = ""
     drill: bool = False
+    requested: bool = False  # someone asked for it, and no notice of the cloud has joined it
     released: bool = False  # a pool member's hooks may start
     waiting: bool = False  # the playbook holds this host back
     alone_since: Optional[float] = None  # it gave up on the playbook and set the marker
@@ -79,6 +81,11 @@ class Event:
     @property
     def kind(self) -> str:
         return next((kind for kind in KINDS if kind in self.kinds), self.kinds[0])
+
+    @property
+    def name(self) -> str:
+        """What it counts as."""
+        return DRILL if self.drill else "drain" if self.requested else self.kind
 
     @property
     def live_kinds(self) -> list[str]:

@@ -9,9 +9,8 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 
-from .._agent.runner import SYSTEM_PATH
 from .._core.hooks import SHELL, Hook
-from .._core.paths import Paths
+from .._core.paths import SYSTEM_PATH, Paths
 
 LONGEST_FIRST_LINE = 256  # the kernel reads no more
 

@@ -18,6 +18,7 @@ _LONGEST_LIFECYCLE_HOOK = 48 * 3600.0
 
 class Aws(Provider):
     name = "aws"
+    preempt_warning = 120.0
     _token: str | None = None
 
     @staticmethod

@@ -25,6 +25,7 @@ _LONGEST_NOTICE = 900.0
 
 class Azure(Provider):
     name = "azure"
+    preempt_warning = 30.0
     stops_by_button = False  # it asks through Hyper-V's shutdown service, which runs `poweroff` in the guest
     _vm_name: str | None = None
     _switched_on = False

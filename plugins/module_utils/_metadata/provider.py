@@ -32,6 +32,7 @@ class Provider:
     """One cloud's metadata service. No method raises on a bad answer or outlasts its timeout."""
 
     name: str
+    preempt_warning = 0.0  # the seconds by which that notice comes before the power button
     stops_by_button = True  # the cloud stops a VM with the ACPI button, so its stops differ from those typed inside
 
     def __init__(self, endpoint: str | None = None) -> None:

@@ -34,7 +34,7 @@ KINDS = {  # gravest first
     "hooks_do_not_fit": Kind(
         "problem",
         "Hooks cannot fit",
-        "Make them faster, or take that kind out of their `events` and give it a quicker hook. See `hostgrace check`.",
+        "Make them faster or get them more notice. For a spot VM, add an `emergency` hook. See `hostgrace check`.",
     ),
     "grace_period_too_long": Kind(
         "problem", "Counts on more notice than it gets", "Run `protect` with `hostgrace_api`."
@@ -46,6 +46,8 @@ KINDS = {  # gravest first
         "problem", "No usable coordinator", "Set `hostgrace_drain_coordinator` to a working host outside the pool."
     ),
     "bad_drain_settings": Kind("problem", "The drain would refuse to run", "Mend the variable that it names."),
+    "undelivered": Kind("problem", "A notification does not arrive", "Mend that target, or `hostgrace_notify`."),
+    "no_active": Kind("problem", "No host holds the active role", "Run `reconcile`."),
     "agent_problem": Kind("problem", "The agent needs attention", "Run `hostgrace status` on the host."),
     "policy_unknown": Kind(
         "warning", "May get no notice", "Set `hostgrace_api`, so that the policy can be read from the API."
@@ -72,6 +74,7 @@ KINDS = {  # gravest first
     "sudden_stop": Kind(
         "note", "A stop with no notice skips hooks", "Add an `emergency` hook that saves what it can in time."
     ),
+    "emergency_only": Kind("note", "Only the emergency hooks save its work", "Rehearse that with `drill`."),
     "out_of_service": Kind("note", "Out of service", "If nobody meant that, see `hostgrace status` and run `restore`."),
 }
 

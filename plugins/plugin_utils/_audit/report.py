@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 
-from .findings import KINDS, Json
+from .findings import KINDS, Json, finding
 from .rules import Evidence, findings
 
 VERSION = 1
@@ -15,12 +15,14 @@ VERDICTS = ("unprotected", "at_risk", "protected")  # worst first
 
 def host_record(name: str, evidence: Evidence) -> Json:
     seen, vm = evidence.seen or {}, evidence.vm or {}
+    agent = seen.get("agent") or {}
     record = {
         "host": name,
         "verdict": None,
         "provider": seen.get("provider") or vm.get("provider"),
         "zone": vm.get("zone") or seen.get("identity", {}).get("zone"),
-        "pool": (seen.get("agent") or {}).get("pool"),
+        "pool": agent.get("pool"),
+        "active": agent["active"] if agent.get("failover") else None,
         "policy": vm.get("policy") or _policy_in_metadata(seen),
         "grace_period": vm.get("effective_grace_period", seen.get("grace_period")),
         "findings": [],
@@ -31,10 +33,17 @@ def host_record(name: str, evidence: Evidence) -> Json:
 
 def judged(record: Json, more: list[Json]) -> Json:
     """Return `record` with more findings, and the verdict that follows from them all."""
-    found = sorted([*record["findings"], *more], key=lambda finding: list(KINDS).index(finding["code"]))
-    severities = {finding["severity"] for finding in found}
+    found = sorted([*record["findings"], *more], key=lambda each: list(KINDS).index(each["code"]))
+    severities = {each["severity"] for each in found}
     verdict = "unprotected" if "problem" in severities else "at_risk" if "warning" in severities else "protected"
     return {**record, "verdict": verdict, "findings": found}
+
+
+def pool_findings(pool: str, members: list[Json | None]) -> list[Json]:
+    """A member that was not audited has no record, and may be the active one."""
+    if all(record and record["active"] is False for record in members):
+        return [finding("no_active", f"pool {pool} has a failover, but none of its members is active")]
+    return []
 
 
 def fleet_report(records: Iterable[Json], now: float) -> Json:

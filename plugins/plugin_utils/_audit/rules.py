@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...module_utils._agent.drill import is_planned_fallback
 from ...module_utils._core.durations import format_duration
-from ...module_utils._core.state import FAILURES
+from ...module_utils._core.state import EVENT_WAS_OVER, FAILURES
 from ...module_utils._metadata.providers import connect
 from .findings import KINDS, Json, finding
-
-_WENT_WRONG = (*FAILURES, "cut_off", "never_began")
 
 Found = Iterator[tuple[str, str]]  # a key of KINDS, and what was seen on this host
 
@@ -128,16 +127,25 @@ def _fit(agent: Json, row: Json, stop: Stop) -> Found:
     window = format_duration(agent["budget"]["window"])
     if names := row["over_budget"]:
         detail = f"a shutdown window of {window} is too short for {', '.join(names)}"
-        if row["kind"] != "shutdown" or stop.sudden:
-            yield "hooks_do_not_fit", detail
-        elif not any("emergency" in hook["phase"] and "shutdown" in hook["events"] for hook in agent["hooks"]):
-            yield "sudden_stop", detail
+        is_usual = row["kind"] != "shutdown" or stop.sudden
+        if not _has_fallback(agent, row):
+            yield "hooks_do_not_fit" if is_usual else "sudden_stop", detail
+        elif is_usual:
+            yield "emergency_only", f"{row['kind']} skips {', '.join(names)}"
     if names := [name for name in row["too_slow"] if name not in row["over_budget"]]:
         detail = f"{row['kind']} leaves {format_duration(row['available'])}, too little for {', '.join(names)}"
-        if row["known"]:
+        if _has_fallback(agent, row):
+            yield "emergency_only", detail
+        elif row["known"]:
             yield "hooks_do_not_fit", detail
         else:
             yield "hooks_may_not_fit", f"as far as the host knows, {detail}"
+
+
+def _has_fallback(agent: Json, row: Json) -> bool:
+    """Whether an emergency hook stands in, at a stop for which no setting would give more time."""
+    emergency = {hook["name"] for hook in agent["hooks"] if "emergency" in hook["phase"]}
+    return row["kind"] in ("preempt", "shutdown") and not emergency.isdisjoint(row["fits"])
 
 
 def _times(agent: Json, vm: Json | None, real_window: float) -> Found:
@@ -149,9 +157,15 @@ def _times(agent: Json, vm: Json | None, real_window: float) -> Found:
             yield code, f"the agent expects a {what} of {format_duration(told)}, the VM gets {format_duration(real)}"
 
 
+def _went_wrong(run: Json) -> bool:
+    """A hook that never began because its notice was withdrawn is no fault."""
+    lost = run["status"] in ("cut_off", "never_began") and run["note"] != EVENT_WAS_OVER
+    return run["phase"] != "undo" and (lost or run["status"] in FAILURES)
+
+
 def _state(agent: Json) -> Found:
-    runs = (agent["last_event"] or {}).get("runs", [])
-    if bad := [run for run in runs if run["status"] in _WENT_WRONG and run["phase"] != "undo"]:
+    last = agent["last_event"]
+    if last and (bad := list(filter(_went_wrong, last["runs"]))) and not is_planned_fallback(last):
         yield "hooks_failed", ", ".join(f"{run['hook']} {run['status'].replace('_', ' ')}" for run in bad)
     if agent["drained"]:
         cause = f"on request ({', '.join(agent['requests'])})" if agent["requests"] else "for an event"

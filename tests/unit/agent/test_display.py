@@ -64,6 +64,24 @@ def test_the_manual_shows_a_real_timeline():
     assert f"```text\n{text}\n```" in (DOCS / "drills.md").read_text(), text
 
 
+@pytest.mark.parametrize(
+    ("kind", "runs", "fits", "summary"),
+    [
+        ("preempt", "", True, "no hook is for"),
+        ("preempt", "notice:failed", False, "FAILED"),
+        ("preempt", "notice:skipped", False, "DO NOT FIT"),
+        ("preempt", "notice:skipped emergency:ok", True, "emergency hooks standing in"),
+        ("preempt", "notice:skipped emergency:failed", False, "DO NOT FIT"),
+        ("preempt", "notice:out_of_time emergency:ok", False, "DO NOT FIT"),
+        ("terminate", "notice:skipped emergency:ok", False, "DO NOT FIT"),
+    ],
+)
+def test_the_verdict_on_a_drill(kind, runs, fits, summary):
+    runs = [dict(zip(("phase", "status"), run.split(":")), hook="save", note="") for run in runs.split()]
+    verdict = judge_drill({"kind": kind, "runs": runs, "outcome": "restored"})
+    assert verdict["fits"] == fits and summary in verdict["summary"]
+
+
 def test_a_held_host_says_what_it_waits_for_and_a_clouds_words_stay_on_their_line(tmp_path):
     engine = new_engine(time.time(), drain_pool='a "b"\\\nc')
     engine.observe(Reading("cloud", (Notice("1", "terminate", "x\n  ! fake\x1b[2J\u202e", date=engine.now + 600),)))
@@ -90,6 +108,7 @@ def test_a_hook_that_ran_twice_is_one_series_with_its_latest_result(tmp_path):
         'hostgrace_hook_success{hook="stop",phase="notice"} 1'
     ]
     assert 'hostgrace_notices{kind="terminate"} 0' in lines  # an operator's drain pages nobody
+    assert display.status_text(document).startswith("web1: in service, drain on request under way")
     assert "CUT OFF: the agent was interrupted" in display.history_text({"events": [document["event"]]})
 
 

@@ -74,6 +74,16 @@ def test_a_hook_that_cannot_fit_is_skipped_and_calls_up_the_emergency_hooks():
     assert vm.statuses() == [("checkpoint", "skipped"), ("dump", "running")]
 
 
+def test_later_hooks_wait_for_the_emergency_hook_that_stands_in_for_a_skipped_one():
+    vm = PaperHost(hook("checkpoint", needs="5m"), hook("stop", order=70), LAST_RESORT, window=30)
+    vm.read(PREEMPT)
+    vm.press_button()
+    vm.wait(10)
+    assert vm.started == ["dump:emergency"]
+    vm.finish("dump:emergency")
+    assert vm.started == ["dump:emergency", "stop"]
+
+
 def test_a_hook_skipped_at_a_short_notice_gets_its_chance_at_power_off():
     vm = announced(hook("save", needs=15), grace_period=5)
     vm.wait(5)

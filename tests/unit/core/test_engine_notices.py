@@ -218,6 +218,34 @@ def test_a_drill_goes_through_the_power_off_and_back(kind):
     assert vm.history[0].drill and not vm.state.drained
 
 
+def test_a_pool_members_drill_that_no_playbook_releases_is_called_off():
+    vm = PaperHost(SAVE, drain_pool="web")
+    vm.engine.start_drill("terminate", 60)
+    vm.wait(60)
+    assert (vm.started, vm.state.drained) == ([], False)
+    assert "no drain playbook released" in vm.history[0].outcome
+
+
+def test_a_kind_that_joins_repeats_the_message_for_targets_that_filter_by_kind():
+    vm = PaperHost(SAVE)
+    vm.read(TERMINATE)
+    vm.read(TERMINATE, PREEMPT)
+    first, second = vm.messages
+    assert first.id == second.id  # so the outbox drops it for targets that have had it
+
+
+def test_a_drain_on_request_counts_as_the_clouds_stop_only_once_a_notice_joins_it():
+    vm = PaperHost(SAVE)
+    for notices in ((), (TERMINATE,)):
+        vm.engine.request_drain("operator")
+        vm.step()
+        vm.read(*notices)
+        vm.engine.lift_requests("operator")
+        vm.read()
+        vm.finish_all()
+    assert [event.name for event in vm.history] == ["drain", "terminate"]
+
+
 def test_a_date_that_passed_while_the_host_was_off_counts_only_if_it_is_still_listed():
     vm = PaperHost(SAVE)
     vm.read(dated(86400))

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
+from plugins.module_utils._agent.settings import preempt_warning
 from plugins.module_utils._core import records
 from plugins.module_utils._core.budget import Budget, plan_budget
 from plugins.module_utils._core.config import read_config
@@ -130,7 +131,8 @@ def test_the_budget():
     ],
 )
 def test_which_hooks_fit_which_event(hooks, host, too_slow):
-    rows = fit(config_of(hooks, grace_period="1h", **host), plan_budget(60))
+    config = config_of(hooks, grace_period="1h", **host)
+    rows = fit(config, plan_budget(60), preempt_warning(config))
     expected = list(zip(("terminate", "preempt", "shutdown"), too_slow))
     assert [(row["kind"], " ".join(row["too_slow"])) for row in rows] == expected
 
@@ -150,7 +152,7 @@ def test_what_is_said_to_fit_a_power_off_finishes_in_the_engine(seed):
             if name in vm.alive and vm.engine.now >= start.run.began + start.hook.needs:
                 vm.finish(name)
     all_finished = {status for _, status in vm.statuses()} == {"ok"}
-    assert all_finished or fit(vm.config, vm.budget)[-1]["too_slow"]
+    assert all_finished or fit(vm.config, vm.budget, 0)[-1]["too_slow"]
 
 
 class Evidence:

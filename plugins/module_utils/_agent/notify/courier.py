@@ -29,6 +29,15 @@ class Courier:
     def send(self, message: dict[str, Any]) -> None:
         self._worker.submit(self._post, message, time.time())
 
+    def troubles(self) -> list[str]:
+        return [trouble for route in list(self._routes.values()) if (trouble := route.trouble())]
+
+    def secure(self, timeout: float) -> None:
+        """Wait at most `timeout` seconds for what was sent to be on disk."""
+        deadline = time.monotonic() + timeout
+        self._worker.wait(timeout)
+        self._outbox.wait(deadline - time.monotonic())
+
     def flush(self, timeout: float) -> None:
         """Wait at most `timeout` seconds for what was sent to be delivered and on disk."""
         deadline = time.monotonic() + timeout

@@ -15,6 +15,7 @@ from .outbox import CAPACITY, LIFETIME, Letter
 from .transport import Abandoned, Unavailable
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 300.0
+HICCUP = 10.0
 
 _SENDERS = {
     "webhook": webhook.post_json,
@@ -77,6 +78,14 @@ class Route:
         """Wait until only refused letters are left."""
         with self._changed:
             self._changed.wait_for(lambda: all(each.refused for each in self._queue.values()), timeout)
+
+    def trouble(self) -> str:
+        """Say why a letter is not getting through, unless that may be a hiccup."""
+        with self._changed:
+            for each in self._queue.values():
+                if each.refused or (each.problem and each.letter.age > HICCUP):
+                    return f"{label(self.target)}: {each.problem}"
+        return ""
 
     def close(self) -> None:
         with self._changed:
