@@ -2,7 +2,7 @@
 ancestor: null
 releases:
   0.1.0:
-    release_date: "2027-01-02"
+    release_date: "2027-01-04"
     changes:
       release_summary: >-
         The first release. It carries VMs on Compute Engine, Yandex Cloud, EC2 and Azure through host maintenance and
