@@ -18,7 +18,7 @@ def check_hooks(hooks: list[Hook]) -> None:
                 _check_user(hook.user)
             for command in hook.commands:
                 if command[:2] == SHELL:
-                    _check_syntax(command)
+                    _check_syntax("".join(command[2:3]))
 
 
 def _check_user(user: str) -> None:
@@ -28,9 +28,8 @@ def _check_user(user: str) -> None:
         raise ConfigError(f"only an agent installed by root can run it as {user!r}")
 
 
-def _check_syntax(command: list[str]) -> None:
-    """With -n, the shell reads the line and runs none of it."""
-    shell, *arguments = command
-    parsed = subprocess.run([shell, "-n", *arguments], capture_output=True, text=True, errors="replace", check=False)
+def _check_syntax(line: str) -> None:
+    """With -n, the shell runs nothing that it reads from its input. An old dash would still run a line after -c."""
+    parsed = subprocess.run([SHELL[0], "-n"], input=line, capture_output=True, text=True, errors="replace", check=False)
     if parsed.returncode:
         raise ConfigError(f"the shell cannot read it: {parsed.stderr.strip()[:200]}")
