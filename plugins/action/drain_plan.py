@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from itertools import cycle
 from typing import Any
 
 from ansible.plugins.action import ActionBase
@@ -29,33 +28,35 @@ class ActionModule(ActionBase):
             journal = Journal(name) if name else Journal.begin(Fleet(self, task_vars).setup())
         except HostgraceError as error:
             return {"failed": True, "msg": str(error)}
-        jobs, rows = journal.advance()
         # Under `always`, Ansible no longer lists a host that has failed, although it runs this very task for it.
         alive = list(dict.fromkeys([task_vars["inventory_hostname"], *task_vars["ansible_play_batch"]]))
-        lanes = _lanes(journal.setup, alive, task_vars["ansible_forks"], self._task.args)
+        # Under `when` or `rescue`, it lists hosts that are not in this role. Their jobs go to the others.
+        neglected = [(job, lane) for job, lane in journal.unanswered() if lane in alive[1:]]
+        jobs, rows = ([job for job, _ in neglected], []) if neglected else journal.advance()
+        chosen = set(self._task.args.get("lanes") or _first_lanes(journal.setup, alive, task_vars["ansible_forks"]))
+        chosen -= {lane for _, lane in neglected}
+        lanes = [host for host in alive if host in chosen]
         step = {"journal": journal.name, "lanes": lanes, "done": not jobs}
         return {**step, **_share_out(journal, jobs, lanes), **({} if jobs else _report(rows))}
 
 
-def _lanes(setup: Setup, alive: list[str], forks: int, args: dict[str, Any]) -> list[str]:
+def _first_lanes(setup: Setup, alive: list[str], forks: int) -> list[str]:
     """Every job is delegated, so any host can carry it, and more lanes than forks would only add skipped tasks.
 
     A task file is the exception: it should see the variables of the host that it is about.
     """
-    members = {host for pool in setup.pools for host in pool.members} if setup.has_task_files else set()
-    chosen = set(args.get("lanes") or [*alive[:forks], *members])
-    return [host for host in alive if host in chosen]
+    members = [host for pool in setup.pools for host in pool.members] if setup.has_task_files else []
+    return [*alive[:forks], *members]
 
 
 def _share_out(journal: Journal, jobs: list[Job], lanes: list[str]) -> dict[str, Any]:
     places = journal.setup.places
     shares: dict[str, Any] = {"calls": {}, "tasks": {}}
-    for job, lane in zip(jobs, cycle(lanes)):
+    for job, lane in journal.assign(jobs, lanes):
         call = job.first
         item = {"job": job.name, "host": call.host, "become": call.host != CONTROLLER and not places[call.host].prefix}
-        if call.op == "run_tasks":
-            subject = call.args["about"]["host"]
-            shares["tasks"].setdefault(subject if subject in lanes else lane, []).append({**item, **call.args})
+        if job.subject:
+            shares["tasks"].setdefault(lane, []).append({**item, **call.args})
         else:
             shares["calls"].setdefault(lane, []).append(item)
     doings = dict.fromkeys(call.op.replace("_", " ") for job in jobs for call in job.calls.values())

@@ -10,6 +10,7 @@ import pickle
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,11 @@ class Job:
     def first(self) -> Call:
         return next(iter(self.calls.values()))
 
+    @property
+    def subject(self) -> str:
+        """The host that a file of tasks is about."""
+        return str(self.first.args["about"]["host"]) if self.first.op == "run_tasks" else ""
+
 
 class Journal:
     def __init__(self, name: str) -> None:
@@ -44,6 +50,7 @@ class Journal:
         journal._save("setup", setup)
         journal._save("past", [(time.time(), None)])
         journal._save("jobs", [])
+        journal._save("carried", [])
         return journal
 
     @property
@@ -57,6 +64,16 @@ class Journal:
 
     def answer(self, job: Job, replies: list[Reply]) -> None:
         self._save(f"replies-{job.name}", dict(zip(job.calls, replies)))
+
+    def assign(self, jobs: list[Job], lanes: list[str]) -> list[tuple[Job, str]]:
+        """Give each job a host of the play to carry it. A task file should see the variables of its own host."""
+        carried = [(job, job.subject if job.subject in lanes else lane) for job, lane in zip(jobs, cycle(lanes))]
+        self._save("carried", carried)
+        return carried
+
+    def unanswered(self) -> list[tuple[Job, str]]:
+        carried = self._load("carried")
+        return [(job, lane) for job, lane in carried if not (self._folder / f"replies-{job.name}").exists()]
 
     def advance(self) -> tuple[list[Job], list[Row]]:
         """Take in the replies to the last jobs. Return the next jobs, or else the report."""
@@ -80,7 +97,10 @@ class Journal:
         try:
             return dict(self._load(f"replies-{job.name}"))
         except FileNotFoundError:
-            return dict.fromkeys(job.calls, Reply("silent", error="its tasks did not come to an end"))
+            status = (
+                "silent" if job.subject else "failed"
+            )  # only in a task file does a dead host take its carrier along
+            return dict.fromkeys(job.calls, Reply(status, error="its tasks did not come to an end"))
 
     def _load(self, name: str) -> Any:
         return pickle.loads((self._folder / name).read_bytes())

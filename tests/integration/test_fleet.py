@@ -64,18 +64,18 @@ def test_the_readme_rolls_through_a_pool_with_the_users_own_tasks(ansible, inven
     assert "Upgrade web1" not in run.output
 
 
-def test_the_role_restores_a_host_that_has_failed(ansible, inventory, tmp_path):
+@pytest.mark.parametrize(("hosts", "section"), [("web2", "always"), ("web", "rescue")])
+def test_the_role_restores_a_host_that_has_failed(ansible, inventory, tmp_path, hosts, section):
     def role(mode):
         return {"include_role": {"name": "hostgrace.cloud.drain"}, "vars": {"hostgrace_drain_mode": mode}}
 
-    steps = {"drain": {"run": f"touch {tmp_path}/out"}, "restore": {"run": f"rm {tmp_path}/out"}}
-    variables = {"hostgrace_drain_hosts": "web1", "hostgrace_drain_from": {"type": "tasks", **steps}}
-    task = {"block": [role("drain"), {"fail": {"msg": "the upgrade went wrong"}}], "always": [role("restore")]}
-    run = ansible.playbook(
-        [{"hosts": "web1", "gather_facts": False, "tasks": [task]}], inventory, variables=variables, fails=True
-    )
-    assert "the upgrade went wrong" in run.output
-    assert not (tmp_path / "out").exists()
+    steps = {"drain": {"run": f"touch {tmp_path}/out"}, "restore": {"run": f"mv {tmp_path}/out {tmp_path}/back"}}
+    variables = {"hostgrace_drain_hosts": "web2", "hostgrace_drain_from": {"type": "tasks", **steps}}
+    task = {"block": [role("drain"), {"fail": {}, "when": "colour == 'blue'"}], section: [role("restore")]}
+    play = {"hosts": hosts, "gather_facts": False, "tasks": [task]}
+    run = ansible.playbook([play], inventory, variables=variables, fails=section == "always")
+    assert "does not answer" not in run.output
+    assert (tmp_path / "back").exists()
 
 
 def test_a_forged_name_in_a_list_of_events_is_not_evaluated_and_spoils_no_other(ansible, inventory, tmp_path):

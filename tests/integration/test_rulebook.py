@@ -68,6 +68,11 @@ def test_the_first_due_event_does_not_wait_and_a_storm_is_passed_in_ever_rarer_b
     assert pauses == [0, 1, 2, 4, 4, 4]
 
 
+def test_pools_share_no_event():
+    burst = [{"stage": "due", "host": host, "pool": pool} for host, pool in ("aw", "bd", "cw")]
+    assert events_from(burst, []) == [{"hosts": ["a", "c"]}, {"hosts": ["b"]}]
+
+
 def test_it_does_not_listen_without_a_token(ansible, tmp_path):
     with Rulebook(ansible, tmp_path) as rulebook:
         assert not rulebook.start(LOCALHOST, HOSTGRACE_TOKEN="")

@@ -36,6 +36,11 @@ class Seat(ABC):
     def key(self) -> str:
         """Names the seat in the record and in messages. It holds no secret."""
 
+    @property
+    def judges_health(self) -> bool:
+        """Whether `standing` would show that the host's workload has stopped."""
+        return self.look() is not None
+
     @abstractmethod
     def look(self) -> Call | None:
         """Return the call that lists the balancer's servers, if it can be asked."""
@@ -113,6 +118,10 @@ class CloudSeat(Seat):
     @property
     def key(self) -> str:
         return f"{self.options['instance']} in {self.options['provider']} group {self.options['group']}"
+
+    @property
+    def judges_health(self) -> bool:
+        return "balancer" in self.options
 
     def look(self) -> Call:
         options = {key: value for key, value in self.options.items() if key not in ("instance", "address", "subnet_id")}

@@ -31,7 +31,7 @@ def drain_due(run: Run, sights: dict[str, Sight], pinned: Collection[str]) -> Fl
 
 
 def _has_work(run: Run, sight: Sight) -> bool:
-    if not sight.reason or (sight.name, "drain") in run.tried:
+    if not sight.reason or sight.put_off or (sight.name, "drain") in run.tried:
         return False
     reopened = any(standing.state == OPEN for standing in sight.standings.values())  # as by a reload of HAProxy
     untold = sight.held_event or set(_requests(run, sight)) - set(sight.requests)

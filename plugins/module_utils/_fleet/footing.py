@@ -41,8 +41,7 @@ def adopt(baton: Baton) -> Flow[None]:
         raise CallFailed(
             f"{' and '.join(found)} are both active; on all but one, stop it and remove /run/hostgrace/active"
         )
-    unasked = [name for name, sight in sights.items() if sight.silence or sight.trouble]
-    unknown = [name for name in unasked if name not in run.order.fenced]
+    unknown = [name for name, sight in sights.items() if not sight.answers and name not in run.order.fenced]
     if not found and unknown and not (len(unknown) == 1 and sights[unknown[0]].reason):
         raise CallFailed(f"no host is known to be active, but {', '.join(unknown)} may be and does not answer")
     if found or unknown:

@@ -17,7 +17,7 @@ class Sight:
     name: str
     entry: Entry
     asked: bool = False
-    put_off: bool = False  # it is to be asked once the urgent work is done
+    put_off: bool = False  # its turn comes once the urgent work is done
     silence: str = ""  # why it gave no answer
     trouble: str = ""  # why it could not be asked, although it is there
     boot: str | None = None

@@ -29,9 +29,12 @@ def survey(run: Run) -> Flow[dict[str, Sight]]:
     yield from run.read_record()
     circles = {name: _circle(run, name) for name in run.pool.members}
     sights = yield from _look(run, circles, Circle.CONCERNED if run.hurry else Circle.OUT)
-    has_time = all(sight.deadline > run.clock.now + SHORT_NOTICE for sight in sights.values())
-    if run.hurry and has_time and Circle.RIVAL in circles.values():
-        sights = yield from _look(run, circles, Circle.RIVAL)
+    if run.hurry and Circle.RIVAL in circles.values():
+        patient = [sight for sight in sights.values() if sight.deadline > run.clock.now + SHORT_NOTICE]
+        if len(patient) == len(sights):
+            return (yield from _look(run, circles, Circle.RIVAL))
+        for sight in patient:
+            sight.put_off |= bool(sight.reason)
     return sights
 
 
@@ -39,9 +42,11 @@ def _circle(run: Run, name: str) -> Circle:
     order, pool, stage = run.order, run.pool, run.record.entry(name).stage
     if pool.together or name in order.hints or name in order.named or name == run.record.role.holder:
         return Circle.CONCERNED
+    if pool.has_role and run.record.role.holder is None:  # any of them may be active
+        return Circle.CONCERNED
     if stage == OUT:
         return Circle.OUT
-    if stage != IN or pool.has_role or not any(seat.look() for seat in pool.members[name].seats):
+    if stage != IN or pool.has_role or not any(seat.judges_health for seat in pool.members[name].seats):
         return Circle.CONCERNED
     return Circle.RIVAL if name in order.targets else Circle.BYSTANDER
 

@@ -19,6 +19,15 @@ def with_role(names="abc", without=(), **variables):
     return world
 
 
+def test_with_no_holder_on_record_a_silent_host_that_is_out_may_still_be_active():
+    world = World("ab", failover={"unit": "app"})
+    world["a"].active, world["a"].reachable, world["b"].guarded = True, False, False
+    world.run(hints="a")
+    world["b"].guarded = True
+    assert "no failover!" in world.run(targets="b", hints="b").outcomes["a"]
+    assert world.actives() == ["a"]
+
+
 def test_the_role_moves_and_the_old_active_rejoins_with_no_failback():
     world = with_role()
     world["a"].notice = 60

@@ -57,6 +57,17 @@ def test_a_long_notice_gives_way_to_the_earlier_deadlines_of_peers():
     assert notified(a=600, b=100, c=200).run(hints="a").outcomes == {"a": "held back", "b": "drained", "c": "drained"}
 
 
+def test_a_long_notice_does_not_jump_the_queue_along_with_a_short_one():
+    assert notified(a=800, b=100, c=50).run(hints="ab").outcomes == {"a": "held back", "b": "drained", "c": "drained"}
+
+
+@pytest.mark.parametrize(("options", "asked"), [({}, ["a", "b"]), ({"balancer": "front"}, ["a"])])
+def test_peers_are_asked_where_a_clouds_group_knows_nothing_of_their_health(options, asked):
+    world = World("ab", drain_from=[{"type": "gce_instance_group", "group": "web", **options}])
+    world.start(targets="a", hints="a").step(1 + len(asked))
+    assert world.asked[1:] == [("read_status", host) for host in asked]
+
+
 def test_one_run_serves_the_events_of_several_hosts():
     world = World("abcd")
     world["a"].notice = 60

@@ -70,29 +70,30 @@ def listener_settings(args: dict[str, Any]) -> dict[str, Any]:
 
 
 class Gate:
-    """Stands between the webhook and the rule engine's queue. While messages keep coming, it passes them in batches."""
+    """Stands between the webhook and the rule engine's queue. It passes a stream of messages in batches."""
 
     def __init__(self, queue: asyncio.Queue[Any]) -> None:
         self._queue = queue
-        self._hosts: set[str] = set()
-        self._passing: asyncio.Task[None] | None = None
+        self._waiting: dict[str, set[str]] = {}  # by pool, so that the troubles of one hold up no other
+        self._tasks: dict[str, asyncio.Task[None]] = {}
 
     async def put(self, posted: dict[str, Any]) -> None:
         message = posted["payload"]
         if not is_from_an_agent(message):
             logger.warning("Dropped a message: it is not of version 1 with a known stage and a plain host name")
             return
-        self._hosts.add(message["host"])
-        if not self._passing or self._passing.done():
-            self._passing = asyncio.create_task(self._pass_on(0 if message["stage"] == "due" else SHORTEST_PAUSE))
+        pool, pause = str(message.get("pool")), 0 if message["stage"] == "due" else SHORTEST_PAUSE
+        self._waiting.setdefault(pool, set()).add(message["host"])
+        if pool not in self._tasks:
+            self._tasks[pool] = asyncio.create_task(self._pass_on(pool, pause))
 
-    async def _pass_on(self, pause: float) -> None:
+    async def _pass_on(self, pool: str, pause: float) -> None:
         await asyncio.sleep(pause)
-        while self._hosts:
-            hosts, self._hosts = self._hosts, set()
+        while hosts := self._waiting.pop(pool, None):
             await self._queue.put({"hosts": sorted(hosts)})
             pause = min(2 * pause or SHORTEST_PAUSE, LONGEST_PAUSE)
             await asyncio.sleep(pause)
+        del self._tasks[pool]
 
 
 async def main(queue: asyncio.Queue[Any], args: dict[str, Any]) -> None:
