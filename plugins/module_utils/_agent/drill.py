@@ -31,9 +31,11 @@ def judge_drill(event: dict[str, Any]) -> dict[str, Any]:
 
 def is_planned_fallback(event: dict[str, Any]) -> bool:
     """Whether all that went wrong is that a stop with little warning left the work to the emergency hooks."""
-    statuses = {run["status"] for run in event["runs"] if run["phase"] != "emergency"}
-    fallback = {run["status"] for run in event["runs"] if run["phase"] == "emergency"}
-    return event["kind"] in ("preempt", "shutdown") and statuses <= {"ok", "skipped"} and fallback == {"ok"}
+    runs = event["runs"]
+    first = next((place for place, run in enumerate(runs) if run["phase"] == "emergency"), None)
+    replaced = {run["hook"] for run in runs[:first] if run["status"] == "skipped"}
+    as_planned = all(run["status"] == "ok" or (run["status"] == "skipped" and run["hook"] in replaced) for run in runs)
+    return event["kind"] in ("preempt", "shutdown") and first is not None and as_planned
 
 
 def _reason(run: dict[str, Any]) -> str:

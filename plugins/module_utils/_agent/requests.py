@@ -105,10 +105,7 @@ class Requests:
         """Return the drill's event, once it is closed or an undo has failed."""
         config = self._engine.config
         warning = warning_time(kind, config.host, settings.preempt_warning(config)) if notice is None else notice
-        self._executor.call(lambda: self._engine.start_drill(kind, warning))
-        event = self._executor.call(lambda: self._state.event or self._executor.last_closed)
-        if now:
-            self._executor.call(self._release_current)
+        event = self._executor.call(lambda: self._engine.start_drill(kind, warning, released=now))
         return self._drill_record(event, wait)
 
     def finish_drill(self) -> Any:
@@ -123,7 +120,7 @@ class Requests:
         event = self._executor.call(find)
         return self._drill_record(event, wait=True) if event and event.drill else None
 
-    def _drill_record(self, event: Any, wait: bool) -> str:
+    def _drill_record(self, event: Event, wait: bool) -> str:
         if wait:
             self._wait_until(lambda: self._state.event is not event or any(undo.error for undo in self._state.undos))
         return self._executor.call(lambda: records.dump(event).decode())

@@ -91,7 +91,7 @@ def open_event(event: Event, situation: Situation) -> Document:
     document["drains"] = hold.drains(event.kinds, host)
     if event.ended is None:
         deadline, held = situation.deadline(event), hold.is_held(event, host)
-        last_start = hold.last_start([job.hook for job in situation.pending(event)], deadline)
+        last_start = hold.last_start(situation.hooks_ahead(event), deadline)
         document.update(
             held=held,
             waiting=held and event.waiting,

@@ -53,7 +53,7 @@ def _holds(situation: Situation, runs: Runs) -> bool:
     if not hold.is_held(event, host):
         state.drained |= hold.drains(event.live_kinds, host)
         return False
-    hooks, deadline = [job.hook for job in situation.pending(event)], situation.deadline(event)
+    hooks, deadline = situation.hooks_ahead(event), situation.deadline(event)
     if event.alone_since is None and situation.has_waited_enough(event):
         event.alone_since, state.drained = now, True
         runs.effects.append(Say("not released by the drain playbook: going ahead alone, the marker first", True))
@@ -74,7 +74,7 @@ def _revoke_skips(situation: Situation, runs: Runs) -> None:
 def _skip_what_cannot_fit(situation: Situation, runs: Runs, emergency: bool) -> None:
     most = _deadline(situation, runs, emergency).latest - situation.now
     for job in _jobs(situation, runs, emergency):
-        if most <= 0 or (job.hook.needs or 0) > most + schedule.SLACK:
+        if not schedule.fits(job.hook, most):
             needs = f"it needs {format_duration(job.hook.needs)}; " if job.hook.needs else ""
             runs.pass_over(job, "skipped", f"{needs}at most {format_duration(most)} left")
 

@@ -27,6 +27,7 @@ class Engine(Situation):
         self._tag = tag
         self._effects: list[Effect] = []
         self._seeing: set[str] = set()  # sources whose latest read succeeded
+        self._read_since_failure: set[str] | None = None  # sources, if this boot follows a host failure
         self._told: set[str] = set()
 
     # What happened
@@ -56,6 +57,7 @@ class Engine(Situation):
     def observe(self, reading: Reading) -> None:
         before = {id(item): item for item in self.state.tracked}
         self.state.tracked = tracking.track(self.state.tracked, reading, self.now, reading.source in self._seeing)
+        self._heed_host_failure(reading)
         (self._seeing.discard if reading.notices is None else self._seeing.add)(reading.source)
         for item in self.state.tracked:
             if not before.pop(id(item), None):
@@ -114,11 +116,14 @@ class Engine(Situation):
         if self.state.event and self.state.event.id == event_id:
             self.state.event.waiting = True
 
-    def start_drill(self, kind: str, warning: float) -> None:
+    def start_drill(self, kind: str, warning: float, released: bool = False) -> Event:
         if self.state.event or self.state.stop or self.due():
             raise HostgraceError("an event is under way, so there can be no drill; see `hostgrace status`")
         notice = Notice(DRILL, kind, "drill", at_once=True)
         self.state.tracked.append(Tracked(DRILL, notice, self.now, date=self.now + warning))
+        event = self.state.event = Event(self._new_id(), self.now, [kind], detail=DRILL, drill=True, released=released)
+        self._say(f"event {event.id}: a drill of {kind} begins")
+        return event
 
     def call_off_drill(self, why: str = "") -> None:
         if (event := self.state.event) and event.drill and event.ended is None:
@@ -130,16 +135,13 @@ class Engine(Situation):
     def step(self) -> list[Effect]:
         if self.is_pressing():
             self._clear_the_way()
-        elif self._drill_would_go_alone():
-            self.call_off_drill(", as no drain playbook released its hooks in time")
         causes = self.causes()
         if causes and not self.state.event:
-            self.state.event = Event(
-                self._new_id(), self.now, drill=self.is_drilling(), requested=self.is_only_requested()
-            )
+            self.state.event = Event(self._new_id(), self.now, requested=self.is_only_requested())
         event = self.state.event
         if event and event.ended is None:
             self._join(event, causes)
+            self._keep_drill_from_going_alone(event)
             dispatch(self, self._runs(event))
             self._report_failures(event)
             self._approve(event)
@@ -157,10 +159,12 @@ class Engine(Situation):
             self._runs(event).cut_off("a real event came")
             self._close(event, "gave way to a real event" if event.drill else "overtaken by a new event")
 
-    def _drill_would_go_alone(self) -> bool:
-        """Only the playbook knows whether the pool can spare this host, and a rehearsal is no reason to risk that."""
-        event = self.state.event
-        return bool(event and event.drill and not event.powering_off and self.has_waited_enough(event))
+    def _keep_drill_from_going_alone(self, event: Event) -> None:
+        """Only the playbook knows whether the pool can spare this host. A drill with no warning can't wait for it."""
+        warned = any(item.source == DRILL and item.date != item.seen for item in self.state.tracked)
+        if warned and not event.powering_off and self.has_waited_enough(event):
+            self.call_off_drill(", as no drain playbook released its hooks in time")
+            event.due_kinds = []
 
     def _join(self, event: Event, causes: dict[str, str]) -> None:
         host = self.config.host
@@ -175,7 +179,7 @@ class Engine(Situation):
                 event.detail = detail if kind == event.kind else event.detail
                 self._say(f"event {event.id}: {kind} is due ({detail})")
                 self._told.discard(f"{event.id}:due")  # a target that asks only for this kind has yet to hear
-        variant = "" if hold.drains(event.kinds, host) else event.kind
+        variant = "" if hold.drains(event.kinds, host) and not event.requested else event.name
         if self._notify("due", event, event.detail, variant) and hold.is_held(event, host):
             self._say("holding the hooks until the drain playbook releases them")
         if self.state.stop and "shutdown" in causes:
@@ -238,9 +242,18 @@ class Engine(Situation):
     def _record_host_failure(self) -> None:
         detail = "the host booted with no shutdown and no notice before it"
         event = Event(self._new_id(), self.now, ["host_failure"], detail=detail, ended=self.now, outcome="booted")
+        self._read_since_failure = set()
         self._say(f"host failure: {detail}", trouble=True)
         self._notify("host_failure", event, detail)
         self._archive(event)
+
+    def _heed_host_failure(self, reading: Reading) -> None:
+        """A stop that has started by the first look after a host failure is that failure, told too late."""
+        known = self._read_since_failure
+        if known is not None and reading.notices is not None and reading.source not in known:
+            known.add(reading.source)
+            for item in self.state.tracked:
+                item.over |= item.source == reading.source and item.notice.kind == "terminate" and item.notice.at_once
 
     def _report_failures(self, event: Event) -> None:
         for run in event.runs:

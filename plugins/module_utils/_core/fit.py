@@ -32,8 +32,10 @@ def fit(config: Config, budget: Budget, preempt_warning: float) -> list[dict[str
     for kind in ("terminate", "preempt", "shutdown", "migrate"):
         warning = warning_time(kind, config.host, preempt_warning)
         early, late, emergency = _stages(config.hooks, kind, warned=warning > 0)
-        over_budget = _too_slow(late, budget.hooks_until) | _too_slow(emergency, budget.kill_at - budget.hooks_until)
-        slow, running = _too_slow(early, warning) | over_budget, {hook.name for hook in (*early, *late, *emergency)}
+        over_budget = _skipped(late, emergency, budget.hooks_until)
+        over_budget |= _too_slow(emergency, budget.kill_at - budget.hooks_until)
+        slow = _skipped(early, emergency, warning) | over_budget
+        running = {hook.name for hook in (*early, *late, *emergency)}
         if names := [hook.name for hook in config.hooks if hook.name in running]:
             rows.append(
                 {
@@ -55,6 +57,14 @@ def _stages(hooks: list[Hook], kind: str, warned: bool) -> tuple[list[Hook], lis
     ran = {(hook.name, "notice") for hook in early}
     late = [hook for hook in stopping for phase in hook.phase if phase != "emergency" and (hook.name, phase) not in ran]
     return early, late, [hook for hook in stopping if "emergency" in hook.phase]
+
+
+def _skipped(runs: list[Hook], emergency: list[Hook], left: float) -> set[str]:
+    """One that is too slow calls up the emergency hooks, which then take time from those behind them."""
+    if slow := _too_slow(runs, left):
+        crowded = sorted([*runs, *emergency], key=lambda hook: hook.order)
+        slow |= _too_slow(crowded, left) & {hook.name for hook in runs}
+    return slow
 
 
 def _too_slow(runs: list[Hook], left: float) -> set[str]:

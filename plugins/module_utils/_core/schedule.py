@@ -41,6 +41,10 @@ def _counts(run: Run, event: Event, boot: int) -> bool:
     return run.status not in ("cut_off", "never_began") and (run.boot == boot or not event.powering_off)
 
 
+def fits(hook: Hook, seconds: float) -> bool:
+    return seconds > 0 and (hook.needs or 0) <= seconds + SLACK
+
+
 def ready(jobs: list[Job], running: list[Run], now: float, deadline: float, powering_off: bool) -> list[Job]:
     """Return the jobs whose turn has come, and those that can't wait any longer for the ones before them.
 

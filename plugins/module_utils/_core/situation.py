@@ -6,6 +6,7 @@ from . import hold, schedule, tracking
 from .budget import Budget
 from .config import Config
 from .deadline import Deadline, deadline_of
+from .hooks import Hook
 from .schedule import Job
 from .state import DRILL, REQUEST, Event, State, Tracked
 
@@ -75,8 +76,19 @@ class Situation:
 
     def has_waited_enough(self, event: Event) -> bool:
         """Whether a pool member can hold its hooks for the drain playbook no longer."""
-        host, hooks = self.config.host, [job.hook for job in self.pending(event)]
-        return hold.is_held(event, host) and self.now >= hold.marker_time(event, hooks, self.deadline(event), host)
+        host, deadline = self.config.host, self.deadline(event)
+        return hold.is_held(event, host) and self.now >= hold.marker_time(
+            event, self.hooks_ahead(event), deadline, host
+        )
+
+    def hooks_ahead(self, event: Event) -> list[Hook]:
+        """The hooks to leave time for: in place of one that will be skipped, the emergency hooks."""
+        hooks, most = [job.hook for job in self.pending(event)], self.deadline(event).latest - self.now
+        fitting = [hook for hook in hooks if schedule.fits(hook, most)]
+        if len(fitting) == len(hooks):
+            return hooks
+        for_this = (hook for hook in self.config.hooks if set(event.live_kinds).intersection(hook.events))
+        return fitting + [hook for hook in for_this if "emergency" in hook.phase and schedule.fits(hook, most)]
 
     def button(self, event: Event) -> float | None:
         """When the budget began. A shutdown that calls for no hooks still bounds those that are running."""

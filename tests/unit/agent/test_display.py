@@ -73,11 +73,12 @@ def test_the_manual_shows_a_real_timeline():
         ("preempt", "notice:skipped emergency:ok", True, "emergency hooks standing in"),
         ("preempt", "notice:skipped emergency:failed", False, "DO NOT FIT"),
         ("preempt", "notice:out_of_time emergency:ok", False, "DO NOT FIT"),
+        ("preempt", "notice:skipped emergency:ok shutdown:skipped", False, "DO NOT FIT"),
         ("terminate", "notice:skipped emergency:ok", False, "DO NOT FIT"),
     ],
 )
 def test_the_verdict_on_a_drill(kind, runs, fits, summary):
-    runs = [dict(zip(("phase", "status"), run.split(":")), hook="save", note="") for run in runs.split()]
+    runs = [dict(zip(("phase", "status"), run.split(":")), hook=run, note="") for run in runs.split()]
     verdict = judge_drill({"kind": kind, "runs": runs, "outcome": "restored"})
     assert verdict["fits"] == fits and summary in verdict["summary"]
 

@@ -157,6 +157,15 @@ def test_a_pool_member_notifies_at_once_and_holds_until_it_is_released():
     assert vm.started == ["stop"] and vm.state.drained
 
 
+def test_a_pool_member_leaves_time_for_the_emergency_hook_and_none_for_the_one_that_it_replaces():
+    hooks = hook("save", needs="5m"), hook("dump", phase="emergency", needs=20), hook("stop", needs=5, order=60)
+    vm = announced(*hooks, drain_pool="web", grace_period=120)
+    vm.wait(83.75)
+    assert not vm.state.drained
+    vm.wait(10.25)
+    assert vm.started == ["dump:emergency"] and began(vm, "dump") == 94
+
+
 @pytest.mark.parametrize(("grace", "marker"), [(None, 44), ("10m", 584)])
 def test_with_no_word_a_pool_member_goes_ahead_at_the_last_moment_marker_first(grace, marker):
     vm = announced(hook("stop", needs=5), drain_pool="web", grace_period=grace)

@@ -218,12 +218,37 @@ def test_a_drill_goes_through_the_power_off_and_back(kind):
     assert vm.history[0].drill and not vm.state.drained
 
 
-def test_a_pool_members_drill_that_no_playbook_releases_is_called_off():
-    vm = PaperHost(SAVE, drain_pool="web")
+@pytest.mark.parametrize("needs", [5, 55, 60])
+def test_a_pool_members_drill_that_no_playbook_releases_is_called_off(needs):
+    vm = PaperHost(hook("save", needs=needs), drain_pool="web")
     vm.engine.start_drill("terminate", 60)
-    vm.wait(60)
-    assert (vm.started, vm.state.drained) == ([], False)
+    for _ in range(240):
+        vm.wait(0.25)
+        assert (vm.started, vm.state.drained) == ([], False)
     assert "no drain playbook released" in vm.history[0].outcome
+
+    vm.engine.start_drill("terminate", 60, released=True)
+    vm.step()
+    assert vm.started == ["save"]
+
+
+def test_a_pool_members_drill_with_no_warning_goes_ahead_alone():
+    vm = PaperHost(SAVE, drain_pool="web")
+    vm.engine.start_drill("shutdown", 0)
+    vm.wait(15)
+    assert (vm.started, vm.state.drained) == (["save"], True)
+
+
+def test_the_report_of_a_host_failure_that_comes_after_the_boot_drains_nothing():
+    started = Notice("reboot", "terminate", at_once=True)
+    vm = PaperHost(SAVE)
+    vm.reboot()
+    vm.fail_to_read()
+    vm.read(started)
+    vm.read(started)
+    assert (vm.started, vm.state.drained) == ([], False)
+    vm.read(started, Notice("another", "terminate", at_once=True))
+    assert vm.started == ["save"]
 
 
 def test_a_kind_that_joins_repeats_the_message_for_targets_that_filter_by_kind():
@@ -244,6 +269,7 @@ def test_a_drain_on_request_counts_as_the_clouds_stop_only_once_a_notice_joins_i
         vm.read()
         vm.finish_all()
     assert [event.name for event in vm.history] == ["drain", "terminate"]
+    assert len({message.id for message in vm.messages if message.stage == "due"}) == 3
 
 
 def test_a_date_that_passed_while_the_host_was_off_counts_only_if_it_is_still_listed():

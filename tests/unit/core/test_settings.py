@@ -127,6 +127,11 @@ def test_the_budget():
         ([hook("late", needs=50, events="shutdown")], {}, ("late", "late", "late")),
         ([hook("last", needs=15, phase="emergency")], {}, ("last", "last", "last")),
         ([hook("a", needs=90)], {"provider": "aws"}, ("", "", "a")),
+        (
+            [hook("a", needs="5m"), hook("b", needs=38, order=60), hook("c", needs=5, phase="emergency")],
+            {},
+            ("", "a b", "a b"),
+        ),
         ([hook("a", needs="20m")], {}, ("a", "a", "a")),  # the lead time is 15m
     ],
 )
