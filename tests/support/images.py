@@ -16,7 +16,7 @@ from .commands import run
 from .isolation import outside
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "hostgrace-tests"
-SUITE = "bookworm"
+SUITE = os.environ.get("HOSTGRACE_TEST_DEBIAN", "bookworm")
 BASE = "systemd systemd-sysv systemd-resolved dbus python3 openssh-server iproute2 sudo procps curl haproxy"
 SETUP = """
 systemctl --root="$1" enable systemd-networkd systemd-resolved
@@ -28,7 +28,8 @@ systemctl --root="$1" mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backu
 
 def image(extra_packages: Iterable[str] = ()) -> Path:
     """The root of a Debian system with the base packages and these. Never write to it."""
-    packages = ",".join(sorted({*BASE.split(), *extra_packages}))
+    part_of_systemd = {"systemd-resolved"} if SUITE == "bullseye" else set()
+    packages = ",".join(sorted({*BASE.split(), *extra_packages} - part_of_systemd))
     root = CACHE / f"{SUITE}-{hashlib.sha256((packages + SETUP).encode()).hexdigest()[:12]}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with root.with_suffix(".lock").open("w") as lock:
