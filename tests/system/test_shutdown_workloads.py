@@ -13,7 +13,7 @@ SERVE = f"/usr/bin/python3 {PROGRAM}"
 GET = "curl --silent --fail --max-time 3"
 REACHED = {
     **{name: f"{GET} localhost:{port}" for name, port in PORTS.items()},
-    "resolver": "resolvectl query --cache=no peer.lab.test",
+    "resolver": "resolvectl flush-caches && getent hosts peer.lab.test",
     "peer": f"{GET} peer.lab.test:8080",
 }
 
@@ -83,7 +83,7 @@ def test_a_stop_that_is_slow_to_start_is_not_overtaken(lab, ansible):
 def test_a_hook_can_stop_a_service_however_it_asks(lab, ansible):
     vm = Protected(lab, ansible, *lab.boot("vm"))
     ways = {
-        "full-path": {"run": "/usr/bin/systemctl stop full-path"},
+        "full-path": {"run": "/bin/systemctl stop full-path"},
         "arguments": {"run": ["systemctl", "stop", "arguments"]},
         "through-sudo": {"run": "sudo systemctl stop through-sudo"},
         "service": {"run": "service service stop"},

@@ -42,7 +42,7 @@ def test_a_killed_watcher_comes_back_and_repeats_only_the_hook_that_was_cut_off(
     vm.cloud.announce("terminate")
     vm.wait_for("busy")
 
-    vm.host.run("systemctl kill --kill-whom=main --signal=KILL hostgrace-watcher")
+    vm.host.run("systemctl kill --kill-who=main --signal=KILL hostgrace-watcher")
     wait_until(lambda: vm.names().count("busy") == 2, "the hook to run again")
     vm.host.write("/go", "")
     vm.wait_for("late")
@@ -55,7 +55,7 @@ def test_a_killed_watcher_comes_back_and_repeats_only_the_hook_that_was_cut_off(
 def test_the_shutdown_unit_takes_over_from_a_watcher_that_dies_or_hangs(lab, ansible, signal):
     vm = Protected(lab, ansible, *lab.boot("vm"))
     fell = (
-        f"[ -e /fell ] || {{ touch /fell; systemctl kill --kill-whom=main -s {signal} hostgrace-watcher; sleep 600; }}"
+        f"[ -e /fell ] || {{ touch /fell; systemctl kill --kill-who=main -s {signal} hostgrace-watcher; sleep 600; }}"
     )
     hooks = [hook("done", order=1), hook("busy", fell, order=2), hook("late", order=3)]
     vm.protect(hooks=hooks, shutdown_when="always", shutdown_window=30)

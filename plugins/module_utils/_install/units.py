@@ -26,7 +26,7 @@ StartLimitIntervalSec=0
 [Service]
 Type=notify
 ExecStart={hostgrace} watch
-ExecReload=kill -HUP $MAINPID
+ExecReload=/bin/sh -c 'kill -HUP $MAINPID'
 SyslogIdentifier=hostgrace
 WatchdogSec=30
 Restart=always
