@@ -30,13 +30,12 @@ from .log import Log
 from .outreach import Outreach
 from .runner import Runner
 from .stops import Unblocker
-from .store import Store
+from .store import DISK_WAIT, Store
 from .worker import in_background
 
 T = TypeVar("T")
 
 BUSY_TICK, IDLE_TICK = 0.1, 1.0
-RECORD_WAIT = 0.1  # the longest that we wait for an undo, or an event's last message, to reach the disk
 
 
 class Executor:
@@ -192,25 +191,25 @@ class Executor:
                 self._runner.halt(effect, age=self.engine.now - effect.run.began)
         closed = [effect.event for effect in effects if isinstance(effect, Archive)]
         if starts and state.event:
-            self._store.remember(state, closed)
-            self._start(starts, state.event)
+            self._start(starts, state.event, closed)
         for effect in effects:
             self._carry_out(effect)
         if not starts:
             if closed:  # once the state has forgotten an event, nothing would tell of its end again
-                self._outreach.secure(RECORD_WAIT)
+                self._outreach.secure(DISK_WAIT)
             self._store.remember(state, closed)
+            self._store.settle()
         self._store.write_out()
         if state.stop and self.engine.config.managed and self._hooks_are_running():
             self._unblocker.look()
         self._report(changed=bool(effects))
 
-    def _start(self, starts: list[Start], event: Event) -> None:
-        provider = self.engine.config.host.provider or ""
-        if any(start.hook.undo and start.run.phase != "undo" for start in starts):
-            self._store.write_out(wait=RECORD_WAIT)
+    def _start(self, starts: list[Start], event: Event, closed: list[Event]) -> None:
+        owes_undo = any(start.hook.undo and start.run.phase != "undo" for start in starts)
+        self._store.remember(self.engine.state, closed, durable=owes_undo)
         write_event_file(self.paths, self.engine, event, starts[0].deadline_known)
-        self._runner.start(starts, event.id, provider, event.drill)
+        self._store.settle()
+        self._runner.start(starts, event.id, self.engine.config.host.provider or "", event.drill)
 
     def _carry_out(self, effect: Effect) -> None:
         if isinstance(effect, Say):

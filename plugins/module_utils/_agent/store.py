@@ -25,7 +25,7 @@ from .worker import Worker
 
 BALLAST = 512 * 1024  # disk space held back, to be given up when the disk is full
 RETRY_AFTER = 2.0
-PUBLISH_WAIT = 0.1
+DISK_WAIT = 0.1  # the longest that a hook waits for the marker and for the record of its undo
 
 
 def state_files(paths: Paths) -> list[str]:
@@ -48,7 +48,10 @@ def load_state(paths: Paths) -> tuple[State, list[str]]:
 class Store:
     def __init__(self, paths: Paths, log: Log) -> None:
         self._paths, self._log, self._disk = paths, log, Worker("disk")
-        self._latest = self._on_disk = b""
+        self._volatile, self._main, self._spare = state_files(paths)
+        self._latest = b""
+        self._on_disk = {self._main: b"", self._spare: b""}
+        self._begun: threading.Event | None = None
         self._drained: bool | None = None
         self._lines: deque[bytes] = deque(maxlen=100)
         self._retry_at = 0.0
@@ -62,37 +65,40 @@ class Store:
         self._disk.submit(self._attempt, self._tidy)
         return state
 
-    def remember(self, state: State, closed: list[Event]) -> None:
-        """Make `state` outlive this process. This is quick: `write_out` makes it outlive the power."""
+    def remember(self, state: State, closed: list[Event], durable: bool = False) -> None:
+        """Make `state` outlive this process, and begin to set the marker. With `durable`, begin to write it out too."""
         self._lines.extend(map(history.line_for, closed))
+        if closed or state.drained != self._drained:
+            self._drained = state.drained
+            self._begin(self._publish)
+        elif records.dump(state) == self._latest:
+            return
         if closed:  # an event is in the history before it leaves the state
-            self._start_publishing(state).wait(PUBLISH_WAIT)
-            self._write_to_run(state)
-        elif state.drained != self._drained:  # side by side, as hooks wait for both
-            published = self._start_publishing(state)
-            self._write_to_run(state)
-            published.wait(PUBLISH_WAIT)
-        elif records.dump(state) != self._latest:
-            self._write_to_run(state)
+            self.settle()
+        state.serial += 1
+        self._latest = records.dump(state)
+        if durable:
+            self._begin(self._write_copy, self._main)
+        with suppress(OSError):
+            write_file(self._volatile, self._latest)
+
+    def settle(self) -> None:
+        """Wait for what `remember` has begun, but not for long."""
+        if self._begun:
+            self._begun.wait(DISK_WAIT)
+            self._begun = None
 
     def write_out(self, wait: float = 0.0) -> None:
-        """Send the latest state to the disk, and wait at most `wait` seconds for it to get there."""
-        if self._latest != self._on_disk or self.error:
+        """Make the latest state outlive the power, and wait at most `wait` seconds for that."""
+        if self.error or any(data != self._latest for data in self._on_disk.values()):
             if wait or (not self._disk.backlog and time.monotonic() >= self._retry_at):
                 self._disk.submit(self._write_all)
             if wait:
                 self._disk.wait(wait)
 
-    def _start_publishing(self, state: State) -> threading.Event:
-        self._drained = state.drained
-        self._disk.submit(self._attempt, self._publish)
-        return self._disk.milestone()
-
-    def _write_to_run(self, state: State) -> None:
-        state.serial += 1
-        self._latest = records.dump(state)
-        with suppress(OSError):
-            write_file(state_files(self._paths)[0], self._latest)
+    def _begin(self, write: Callable[..., object], *args: str) -> None:
+        self._disk.submit(self._attempt, write, *args)
+        self._begun = self._disk.milestone()
 
     def _write_all(self) -> None:
         error = self._attempt(self._write_state) or self._attempt(self._publish)
@@ -101,11 +107,13 @@ class Store:
         self.error, self._retry_at = error, time.monotonic() + RETRY_AFTER if error else 0.0
 
     def _write_state(self) -> None:
-        data = self._latest
-        if data != self._on_disk:
-            for path in state_files(self._paths)[1:]:
-                write_file(path, data, durable=path.endswith("/state.json"))
-            self._on_disk = data
+        self._write_copy(self._main)
+        self._write_copy(self._spare)
+
+    def _write_copy(self, path: str) -> None:
+        if (data := self._latest) != self._on_disk[path]:
+            write_file(path, data, durable=path == self._main)
+            self._on_disk[path] = data
 
     def _publish(self) -> None:
         if self._drained:
