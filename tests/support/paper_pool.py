@@ -23,6 +23,7 @@ class Node:
     reachable: bool = True
     boots: int = 0
     notice: float | None = None  # seconds left
+    needs: float = 0  # of its hooks
     requests: list[str] = field(default_factory=list)
     released: bool = False
     waiting: bool = False
@@ -183,8 +184,8 @@ class _Operations(Operations):
         self._maybe_fail("status", self.host)
         node = self.node
         notice = {"source": "cloud", "kind": "terminate", "due": True, "over": False, "seconds_left": node.notice}
-        event = {"id": "e", "kind": "terminate", "drains": True, "ended": None, "release_within": node.notice}
-        event["deadline_known"] = True
+        event = {"id": "e", "kind": "terminate", "drains": True, "ended": None, "deadline_known": True}
+        event["release_within"] = node.notice and node.notice - node.needs
         agent = {
             "notices": [] if node.notice is None else [notice],
             "event": {**event, "held": not node.released, "waiting": node.waiting} if node.has_event else None,

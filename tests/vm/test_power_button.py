@@ -11,11 +11,11 @@ from tests.support.protected import Protected, hook
 
 WINDOW = 30
 CHECKPOINT = "seq 200000"
-# This keeps the OS from unmounting its disk. What it writes after the hooks shows that the cut does lose data.
+# This keeps the OS from unmounting its disk. What it writes after our sync shows that the cut does lose data.
 STUCK = """\
 [Service]
 ExecStart=/bin/sleep infinity
-ExecStop=/bin/sh -c 'echo late > /srv/unsynced; sleep 600'
+ExecStop=/bin/sh -c 'while pgrep -x sync; do sleep 0.2; done; echo late > /srv/unsynced; sleep 600'
 TimeoutStopSec=600
 """
 

@@ -27,7 +27,6 @@ class Engine(Situation):
         self._tag = tag
         self._effects: list[Effect] = []
         self._seeing: set[str] = set()  # sources whose latest read succeeded
-        self._read_since_failure: set[str] | None = None  # sources, if this boot follows a host failure
         self._told: set[str] = set()
 
     # What happened
@@ -57,10 +56,10 @@ class Engine(Situation):
     def observe(self, reading: Reading) -> None:
         before = {id(item): item for item in self.state.tracked}
         self.state.tracked = tracking.track(self.state.tracked, reading, self.now, reading.source in self._seeing)
-        self._heed_host_failure(reading)
         (self._seeing.discard if reading.notices is None else self._seeing.add)(reading.source)
         for item in self.state.tracked:
             if not before.pop(id(item), None):
+                item.over |= tracking.reports_failure(item, self.state.failed)
                 time = tracking.time_of(item, self.config.host)
                 when = "" if time is None else f" in {format_duration(time - self.now)}"
                 self._say(f"notice: {item.notice.kind}{when} ({item.notice.detail})")
@@ -242,18 +241,10 @@ class Engine(Situation):
     def _record_host_failure(self) -> None:
         detail = "the host booted with no shutdown and no notice before it"
         event = Event(self._new_id(), self.now, ["host_failure"], detail=detail, ended=self.now, outcome="booted")
-        self._read_since_failure = set()
+        self.state.failed = self.now
         self._say(f"host failure: {detail}", trouble=True)
         self._notify("host_failure", event, detail)
         self._archive(event)
-
-    def _heed_host_failure(self, reading: Reading) -> None:
-        """A stop that has started by the first look after a host failure is that failure, told too late."""
-        known = self._read_since_failure
-        if known is not None and reading.notices is not None and reading.source not in known:
-            known.add(reading.source)
-            for item in self.state.tracked:
-                item.over |= item.source == reading.source and item.notice.kind == "terminate" and item.notice.at_once
 
     def _report_failures(self, event: Event) -> None:
         for run in event.runs:

@@ -122,6 +122,7 @@ class State:
     boot_id: str = ""
     epoch: float = 0.0  # the steady clock is this plus the time since boot
     guarded: bool = False  # a clean shutdown would be recorded, so a boot without one is a host failure
+    failed: Optional[float] = None  # when the host last booted after such a failure
     stop: Optional[Stop] = None
     tracked: list[Tracked] = field(default_factory=list)
     event: Optional[Event] = None

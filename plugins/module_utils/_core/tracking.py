@@ -11,6 +11,7 @@ from .state import DRILL, REQUEST, Tracked
 
 LONGEST_UNSTATED = 3600.0  # the most warning that a notice is taken to mean when the cloud's limit is unknown
 DATE_JITTER = 2.0
+FAILURE_LISTED = 900.0  # Azure lists an event for about ten minutes after its start
 
 
 def track(tracked: list[Tracked], reading: Reading, now: float, saw_begin: bool) -> list[Tracked]:
@@ -98,6 +99,12 @@ def after_reboot(tracked: list[Tracked], timing: Host, stopped: float, outside: 
         else:
             item.expires = item.notice.until or time or item.seen + (item.notice.longest or LONGEST_UNSTATED)
     return [item for item in tracked if item.source != DRILL]
+
+
+def reports_failure(item: Tracked, booted: float | None) -> bool:
+    """A stop that has started by the first look after a host failure is that failure, told too late."""
+    first_look = booted is not None and not item.saw_begin and item.seen < booted + FAILURE_LISTED
+    return first_look and item.notice.kind == "terminate" and item.notice.at_once
 
 
 def summarise(item: Tracked, timing: Host, now: float) -> dict[str, Any]:

@@ -30,7 +30,8 @@ def survey(run: Run) -> Flow[dict[str, Sight]]:
     circles = {name: _circle(run, name) for name in run.pool.members}
     sights = yield from _look(run, circles, Circle.CONCERNED if run.hurry else Circle.OUT)
     if run.hurry and Circle.RIVAL in circles.values():
-        patient = [sight for sight in sights.values() if sight.deadline > run.clock.now + SHORT_NOTICE]
+        soon = run.clock.now + SHORT_NOTICE
+        patient = [sight for sight in sights.values() if min(sight.deadline, sight.hooks_by) > soon]
         if len(patient) == len(sights):
             return (yield from _look(run, circles, Circle.RIVAL))
         for sight in patient:

@@ -244,10 +244,19 @@ def test_the_report_of_a_host_failure_that_comes_after_the_boot_drains_nothing()
     vm = PaperHost(SAVE)
     vm.reboot()
     vm.fail_to_read()
+    vm.restart()
     vm.read(started)
     vm.read(started)
     assert (vm.started, vm.state.drained) == ([], False)
     vm.read(started, Notice("another", "terminate", at_once=True))
+    assert vm.started == ["save"]
+
+
+def test_a_stop_that_is_first_seen_long_after_a_host_failure_is_a_new_one():
+    vm = PaperHost(SAVE)
+    vm.reboot()
+    vm.wait(3600, tick=3600)
+    vm.read(Notice("reboot", "terminate", at_once=True))
     assert vm.started == ["save"]
 
 

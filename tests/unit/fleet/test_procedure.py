@@ -61,6 +61,15 @@ def test_a_long_notice_does_not_jump_the_queue_along_with_a_short_one():
     assert notified(a=800, b=100, c=50).run(hints="ab").outcomes == {"a": "held back", "b": "drained", "c": "drained"}
 
 
+def test_a_long_notice_is_as_urgent_as_its_hooks_make_it():
+    world = notified(a=600, b=115)
+    world["a"].needs, world["b"].connections = 550, 1
+    run = world.start(hints="ab")
+    while world["a"].state == "ready":
+        run.step()
+    assert not world["b"].released
+
+
 @pytest.mark.parametrize(("options", "asked"), [({}, ["a", "b"]), ({"balancer": "front"}, ["a"])])
 def test_peers_are_asked_where_a_clouds_group_knows_nothing_of_their_health(options, asked):
     world = World("ab", drain_from=[{"type": "gce_instance_group", "group": "web", **options}])
