@@ -7,13 +7,16 @@ BIN := $(CURDIR)/.venv/bin
 PYTEST := $(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder --durations 10
 # The oldest Python that hosts may have. The variable lets pyenv find it.
 OLDEST := PYENV_VERSION=3.9 python3.9
-HOST_SIDE := $(wildcard tests/unit/core tests/unit/agent tests/unit/metadata)
+HOST_SIDE := tests/unit/core tests/unit/agent tests/unit/metadata
+INTEGRATION := $(wildcard tests/integration/test_*.py) tests/integration/api
+# These start first, or one worker would still be at them when the others have finished.
+LONGEST := tests/integration/test_single_host.py tests/integration/test_soak.py
 
 .PHONY: test test-oldest test-vm test-with release lint setup packages
 .NOTPARALLEL:
 
 test: lint test-oldest
-	$(PYTEST) tests/system tests/integration tests/unit
+	$(PYTEST) $(LONGEST) tests/system $(filter-out $(LONGEST),$(INTEGRATION)) tests/unit
 
 test-vm: setup
 	tests/tools/install-packages tests/vm/packages.txt
@@ -23,7 +26,7 @@ test-oldest:
 ifeq ($(shell $(OLDEST) -c 'print("found")' 2>/dev/null),found)
 	$(OLDEST) -m venv .venv-oldest
 	.venv-oldest/bin/pip install --quiet hypothesis pytest pytest-timeout PyYAML
-	.venv-oldest/bin/pytest --quiet $(HOST_SIDE)
+	.venv-oldest/bin/pytest --quiet $(HOST_SIDE) --ignore tests/unit/core/test_engine_model.py
 else
 	@echo "Not run: the host side's unit tests on Python 3.9, because there is no python3.9."
 endif

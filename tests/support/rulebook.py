@@ -9,10 +9,12 @@ import socket
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .ansible import Ansible
+from .commands import run
 from .waiting import wait_until
 
 
@@ -34,7 +36,7 @@ class Rulebook:
     def __exit__(self, *_: object) -> None:
         if self._process:
             if self._process.poll() is None:
-                os.killpg(self._process.pid, signal.SIGKILL)
+                self._kill(self._process.pid)
             self._process.wait()
             print(self.output)
 
@@ -65,6 +67,14 @@ class Rulebook:
     def running(self) -> list[Path]:
         """The folders of the playbook runs under way."""
         return list(self._directory.glob("eda*"))
+
+    @staticmethod
+    def _kill(pid: int) -> None:
+        """Each playbook run is a process group of its own, and would outlive the rulebook."""
+        os.killpg(pid, signal.SIGSTOP)
+        for leader in (*map(int, run("pgrep", "--parent", str(pid), check=False).stdout.split()), pid):
+            with suppress(ProcessLookupError):
+                os.killpg(leader, signal.SIGKILL)
 
     def _listens(self) -> bool:
         with socket.socket() as probe:
