@@ -97,9 +97,8 @@ class Journal:
         try:
             return dict(self._load(f"replies-{job.name}"))
         except FileNotFoundError:
-            status = (
-                "silent" if job.subject else "failed"
-            )  # only in a task file does a dead host take its carrier along
+            # Only in a task file does a dead host take its carrier along.
+            status = "silent" if job.subject else "failed"
             return dict.fromkeys(job.calls, Reply(status, error="its tasks did not come to an end"))
 
     def _load(self, name: str) -> Any:

@@ -25,7 +25,7 @@ def request(paths: Paths, do: str, **options: Any) -> Any:
 
 def shutdown(paths: Paths) -> None:
     """Run the hooks if the system is going down. Under a prefix there is no systemd to ask, so trust the caller."""
-    began = time.monotonic() - processes.own_age()  # systemd's timeout counts the interpreter's start too
+    began = time.monotonic() - processes.age(os.getpid())  # systemd's timeout counts the interpreter's start too
     ending = "poweroff" if paths.prefix else systemd.ending()
     if ending is None:
         print("the system is not going down, so no hook runs; to rehearse, use `hostgrace drill`")

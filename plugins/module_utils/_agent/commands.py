@@ -68,7 +68,7 @@ def _drill(paths: Paths, args: Namespace) -> int:
     if args.finish:
         stored = request(paths, "finish_drill")
     else:
-        if status(paths)["pool"] and not (args.now or args.no_wait):
+        if not (args.now or args.no_wait) and status(paths)["pool"]:
             print("This host is in a pool, so its hooks wait for a drain playbook.", file=sys.stderr)
         stored = request(paths, "drill", kind=args.kind, notice=args.notice, now=args.now, wait=not args.no_wait)
     document = status(paths)

@@ -48,8 +48,8 @@ def uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
-def own_age() -> float:
-    return uptime() - _stat(os.getpid())[3]
+def age(pid: int) -> float:
+    return uptime() - _stat(pid)[3]
 
 
 def read(pid: int, name: str) -> bytes:
@@ -57,9 +57,14 @@ def read(pid: int, name: str) -> bytes:
         return file.readall()
 
 
+def stat_fields(pid: int) -> list[bytes]:
+    """Return the fields that follow the program's name: the state is the first, and the start time the twentieth."""
+    return read(pid, "stat").rpartition(b")")[2].split()
+
+
 def _stat(pid: int) -> tuple[bytes, int, int, float]:
     """Return a process's state, parent, session, and the uptime at its birth."""
-    fields = read(pid, "stat").rpartition(b")")[2].split()
+    fields = stat_fields(pid)
     return fields[0], int(fields[1]), int(fields[3]), int(fields[19]) / _TICKS
 
 

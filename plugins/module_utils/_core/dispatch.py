@@ -53,12 +53,11 @@ def _holds(situation: Situation, runs: Runs) -> bool:
     if not hold.is_held(event, host):
         state.drained |= hold.drains(event.live_kinds, host)
         return False
-    hooks, deadline = situation.hooks_ahead(event), situation.deadline(event)
     if event.alone_since is None and situation.has_waited_enough(event):
         event.alone_since, state.drained = now, True
         runs.effects.append(Say("not released by the drain playbook: going ahead alone, the marker first", True))
-    if event.alone_since is not None and now >= hold.release_time(event, hooks, deadline, host):
-        event.released = True
+    if event.alone_since is not None:
+        event.released = now >= hold.release_time(event, situation.hooks_ahead(event), situation.deadline(event), host)
     return not event.released
 
 

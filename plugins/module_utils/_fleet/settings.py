@@ -10,7 +10,7 @@ from .._core import schema
 from .._core.config import read_unit
 from .._core.durations import parse_duration
 from .._core.errors import ConfigError
-from .._core.hooks import read_kind
+from .._core.hooks import SHELL, read_kind
 from .balancers import CloudSeat, HAProxySeat, OwnSeat, Seat
 from .calls import CONTROLLER
 from .pools import Failover, Member, Pool
@@ -164,4 +164,4 @@ class _MemberReader:
 def _command(raw: Any) -> list[str]:
     if raw == []:
         raise ConfigError("the argument list names no program")
-    return schema.list_of(schema.text)(raw) if isinstance(raw, list) else ["/bin/sh", "-c", schema.text(raw)]
+    return schema.list_of(schema.text)(raw) if isinstance(raw, list) else [*SHELL, schema.text(raw)]

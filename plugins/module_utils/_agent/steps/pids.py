@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from ..._core.errors import HostgraceError
+from ..processes import age, stat_fields
 
 CLOCK_SLACK = 60.0  # the system clock may have been set since a pid file was written
 
@@ -18,7 +19,7 @@ def living(processes: list[str]) -> list[int]:
 def identify(pid: int) -> str | None:
     """Name a living process so that no other, in this boot or a later one, can be taken for it."""
     try:
-        facts = _stat(pid)
+        facts = stat_fields(pid)
     except (FileNotFoundError, ProcessLookupError):
         return None
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
@@ -34,7 +35,7 @@ def from_file(path: str) -> int:
         if not words or not words[0].isdigit() or (pid := int(words[0])) < 2:
             raise HostgraceError(f"{path} does not hold the number of a process")
         user = int(Path(f"/proc/{pid}/status").read_bytes().partition(b"\nUid:")[2].split()[0])
-        began = time.time() - _age(pid)
+        began = time.time() - age(pid)
     except (FileNotFoundError, ProcessLookupError):
         return 0
     if owners - {0, user}:
@@ -42,12 +43,3 @@ def from_file(path: str) -> int:
     if facts.st_mtime < began - CLOCK_SLACK:
         raise HostgraceError(f"{path} is older than process {pid}, so it names an earlier one, and none is signalled")
     return pid
-
-
-def _age(pid: int) -> float:
-    return time.clock_gettime(time.CLOCK_BOOTTIME) - int(_stat(pid)[19]) / os.sysconf("SC_CLK_TCK")
-
-
-def _stat(pid: int) -> list[bytes]:
-    """Return the fields that follow the program's name: the state is the first, and the start time the twentieth."""
-    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
